@@ -1,0 +1,46 @@
+"""Options and fixtures for this repository's own tests."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["pytester"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="takes minutes; pass --slow"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public material beside the checkout: real captures and the OpenLineage schemas."""
+    folder = Path(__file__).resolve().parent.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("../shared, which holds the real captures and the official schemas, is missing")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Call the command in this process: ``status, out, err = cli("verify", path)``."""
+    from lineproof.cli import main
+
+    def call(*argv):
+        try:
+            status = main([str(arg) for arg in argv])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,1 @@
+"""Run DAGs on real Airflow and prove that their OpenLineage events are right."""
