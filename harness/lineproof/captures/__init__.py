@@ -1,0 +1,7 @@
+"""Captures: events and their ledger, read, grouped into runs, joined and saved."""
+
+from lineproof.captures.capture import Capture
+from lineproof.captures.ledger_file import ledger_path
+from lineproof.captures.saving import save
+
+__all__ = ["Capture", "ledger_path", "save"]

@@ -1,0 +1,205 @@
+"""A capture: events, with their ledger when there is one."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from lineproof.captures.join import join
+from lineproof.captures.ledger_file import ledger_path, read_ledger
+from lineproof.captures.reading import LEDGER_SUFFIX, Entry, read_entries
+from lineproof.captures.secrets import recover
+from lineproof.captures.traces import Trace, Traces, canonical, in_time_order, run_id_of
+from lineproof.captures.values import instant
+from lineproof.model.errors import LineproofError
+from lineproof.model.findings import Location
+from lineproof.model.ledger import DagRunRecord, Ledger
+from lineproof.model.runs import Event, Run
+
+#: Sees each event once: its data, its canonical text, its file and line, and its run if it has one.
+Inspector = Callable[[dict[str, Any], bytes, str, int, Trace | None], None]
+_LISTED = 30
+
+
+class Capture:
+    """The events of a scenario, read from disk when they are asked for."""
+
+    def __init__(self, path: Path | str, ledger: Ledger | None = None, *, name: str | None = None) -> None:
+        self.path = Path(path)
+        self.ledger = ledger
+        self.name = name or str(path)
+        self._traces: Traces | None = None
+        self._runs: dict[str, Run] = {}
+
+    def __repr__(self) -> str:
+        return f"Capture({self.name!r})"
+
+    @classmethod
+    def open(cls, path: Path | str) -> Capture:
+        """Open a file, a folder, or standard input as ``-``, with the ledger that lies beside it."""
+        if str(path) == "-":
+            return cls._spooled(sys.stdin.buffer, "<stdin>")
+        path = Path(path)
+        if not path.exists():
+            raise LineproofError("no such file or folder", Location(str(path)))
+        if path.name.endswith(LEDGER_SUFFIX):
+            raise LineproofError("is a ledger. Name the events file beside it", Location(str(path)))
+        if not path.is_file() and not path.is_dir():
+            with path.open("rb") as pipe:
+                return cls._spooled(pipe, str(path))
+        capture = cls(path)
+        if ledger_path(path).is_file():
+            ledger, leaks = read_ledger(ledger_path(path))
+            capture.ledger = replace(ledger, secrets=recover(leaks, (e[0] for e in capture.entries())))
+        return capture
+
+    @classmethod
+    def of(cls, events: Iterable[dict[str, Any]], ledger: Ledger | None = None) -> Capture:
+        """A capture of events that are at hand."""
+        capture = cls._temporary("<events>", ledger)
+        with capture.path.open("wb") as file:
+            file.writelines(orjson.dumps(event) + b"\n" for event in events)
+        return capture
+
+    @classmethod
+    def _spooled(cls, stream: IO[bytes], name: str) -> Capture:
+        """A pipe can be read only once, and a capture is read again for each question."""
+        capture = cls._temporary(name, None)
+        with capture.path.open("wb") as file:
+            shutil.copyfileobj(stream, file)
+        return capture
+
+    @classmethod
+    def _temporary(cls, name: str, ledger: Ledger | None) -> Capture:
+        with tempfile.NamedTemporaryFile(prefix="lineproof-", suffix=".jsonl", delete=False) as file:
+            capture = cls(file.name, ledger, name=name)
+        weakref.finalize(capture, capture.path.unlink, missing_ok=True)
+        return capture
+
+    @property
+    def airflow(self) -> str | None:
+        """Airflow's version, from the ledger or else the events."""
+        return self.ledger.airflow if self.ledger else self.traces().airflow
+
+    @property
+    def provider(self) -> str | None:
+        """The OpenLineage provider's version, from the ledger or else the events."""
+        return self.ledger.provider if self.ledger else self.traces().provider
+
+    def entries(self) -> Iterator[Entry]:
+        return read_entries(self.path, self.name)
+
+    def events(self) -> Iterator[Event]:
+        """Every event, streamed in the order of the file."""
+        for data, _, file, line in self.entries():
+            yield Event(data, Location(file, line))
+
+    def traces(self, inspect: Inspector | None = None) -> Traces:
+        """A summary of each run, joined to the ledger. ``inspect`` sees each event in the same pass."""
+        if self._traces is None or inspect:
+            self._traces = None
+            traces = Traces()
+            for data, _, file, line in self.entries():
+                text = canonical(data)
+                trace = traces.add(data, text, file, line)
+                if inspect:
+                    inspect(data, text, file, line, trace)
+            traces.finish()
+            join(traces, self.ledger)
+            self._traces = traces
+        return self._traces
+
+    def runs(
+        self,
+        *,
+        task: str | None = None,
+        dag: str | None = None,
+        job: str | None = None,
+        kind: str | None = None,
+        iteration: int | None = None,
+        map_index: int | None = None,
+        try_number: int | None = None,
+        trajectory: int | None = None,
+        ends: str | None = None,
+        scenario: str | None = None,
+    ) -> list[Run]:
+        """The runs that fit every filter given, in the order they began."""
+        wanted = (task, dag, job, kind, iteration, map_index, try_number, trajectory, ends, scenario)
+
+        def fits(trace: Trace) -> bool:
+            of, end = trace.job, trace.end
+            facts = (of.task, of.dag, of.name, of.kind, *trace.position, end and end.type, trace.scenario)
+            return all(want is None or want == fact for want, fact in zip(wanted, facts, strict=True))
+
+        return self.load([trace for trace in self.traces().by_id.values() if fits(trace)])
+
+    def run(self, **filters: Any) -> Run:
+        """The one run that fits the filters of `runs`."""
+        found = self.runs(**filters)
+        if len(found) == 1:
+            return found[0]
+        labels = [run.label for run in found or self.traces().by_id.values()]
+        if len(labels) > _LISTED:
+            labels[_LISTED:] = [f"and {len(labels) - _LISTED:,} more"]
+        asked = ", ".join(f"{key}={value!r}" for key, value in filters.items())
+        problem = f"{len(found)} runs fit run({asked}):" if found else f"no run fits run({asked}). There are:"
+        raise LineproofError("\n  ".join([problem, *(labels or ["none"])]))
+
+    def load(self, traces: Sequence[Trace]) -> list[Run]:
+        """These runs with their events. Only the events asked for are kept in memory."""
+        wanted = {trace.run_id: trace for trace in traces if trace.run_id not in self._runs}
+        if wanted:
+            events: dict[str, list[Event]] = defaultdict(list)
+            for data, _, file, line in self.entries():
+                if (run_id := run_id_of(data)) is not None and run_id in wanted:
+                    events[run_id].append(Event(data, Location(file, line)))
+            records = self.ledger.dag_runs if self.ledger else ()
+            dag_runs = {(run.dag_id, run.dag_run_id, run.clear_number): run for run in records}
+            for run_id, trace in wanted.items():
+                self._runs[run_id] = _run(trace, events[run_id], dag_runs)
+        return [self._runs[trace.run_id] for trace in traces]
+
+
+def _run(trace: Trace, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -> Run:
+    job, parent = trace.job, trace.parent
+    times = [mark.time for mark in trace.marks if mark.time is not None]
+    places = {(mark.file, mark.line): place for place, mark in enumerate(trace.marks)}
+    if len(places) == len(trace.marks):
+        events.sort(
+            key=lambda event: places.get((event.location.file, event.location.line or 0), len(places))
+        )
+    else:
+        # Events of an array can share a line.
+        events.sort(key=_time_order)
+    return Run(
+        run_id=trace.run_id,
+        job=job.name,
+        namespace=job.namespace,
+        events=tuple(events),
+        kind=job.kind,
+        scenario=trace.scenario,
+        dag=job.dag,
+        dag_run_id=job.dag_run_id,
+        task=job.task,
+        clear_number=job.clear_number,
+        parent_id=parent.run_id if parent else None,
+        began=min(times, default=None),
+        ended=max(times, default=None),
+        execution=trace.execution,
+        dag_run=dag_runs.get((job.dag, job.dag_run_id, job.clear_number)),
+        **trace.position._asdict(),
+    )
+
+
+def _time_order(event: Event) -> tuple[float, int, int]:
+    return in_time_order(instant(event.data.get("eventTime")), event.type, zlib.crc32(canonical(event.data)))

@@ -1,0 +1,157 @@
+"""Joining runs to what Airflow recorded, by names, coordinates and time. No runId is trusted."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lineproof.captures.traces import Position, Trace, Traces, subject
+from lineproof.model.ledger import DagRunRecord, Execution, Ledger
+
+Record = Execution | DagRunRecord
+# Job name, DAG run id, map index and try. An event that does not tell one of them has ... there.
+_Key = tuple[object, ...]
+
+
+class _Attempt(NamedTuple):
+    trace: Trace
+    time: float
+    started: bool
+
+
+def job_name(record: Record) -> str:
+    """The OpenLineage job that a DAG run or an execution belongs to."""
+    return f"{record.dag_id}.{record.task_id}" if isinstance(record, Execution) else record.dag_id
+
+
+def position_of(execution: Execution) -> Position:
+    return Position(execution.iteration, execution.map_index, execution.try_number, execution.trajectory)
+
+
+def join(traces: Traces, ledger: Ledger | None) -> None:
+    """Give each run its records, its coordinates and its scenario."""
+    _borrow_dag_run_ids(traces)
+    if ledger is not None:
+        _join_records(traces, "dag", ledger.dag_runs)
+        _join_records(traces, "task", ledger.executions)
+        scenarios = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
+        for trace in traces.by_id.values():
+            if trace.records:
+                _adopt(trace, trace.records[0])
+            trace.scenario = scenarios.get((trace.job.dag or "", trace.job.dag_run_id or ""))
+    _inherit(traces)
+    if ledger is not None and len(ledger.scenarios) == 1:
+        for trace in traces.by_id.values():
+            trace.scenario = ledger.scenarios[0].name
+
+
+def _borrow_dag_run_ids(traces: Traces) -> None:
+    """A run whose events lack Airflow's facets is of the same DAG run as its parent or its tasks."""
+    for needy_kind in ("dag", "task"):
+        for task in traces.by_id.values():
+            dag = traces.named(task.parent) if task.job.kind == "task" else None
+            if dag and dag.job.kind == "dag" and dag.job.dag == task.job.dag:
+                needy, other = (dag, task) if needy_kind == "dag" else (task, dag)
+                if needy.job.dag_run_id is None:
+                    needy.job = needy.job._replace(dag_run_id=other.job.dag_run_id)
+
+
+def _join_records(traces: Traces, kind: str, records: Sequence[Record]) -> None:
+    groups: dict[_Key, list[_Attempt]] = defaultdict(list)
+    for trace in traces.by_id.values():
+        if trace.job.kind != kind:
+            continue
+        for marks in trace.attempts():
+            job, position = subject(marks)
+            name = f"{job.dag}.{job.task}" if job.dag and job.task else job.name
+            told = (
+                (position.map_index, position.try_number) if kind == "task" and job.detailed else (..., ...)
+            )
+            key = (name, job.dag_run_id or trace.job.dag_run_id or ..., *told)
+            groups[key].append(_Attempt(trace, marks[0].time or 0.0, marks[0].type == "START"))
+
+    shapes = {tuple(part is ... for part in key) for key in groups}
+    candidates: dict[_Key, list[Record]] = defaultdict(list)
+    for record in sorted(records, key=_began):
+        told = (record.map_index, record.try_number) if isinstance(record, Execution) else (..., ...)
+        parts = (job_name(record), record.dag_run_id, *told)
+        for key in {tuple(... if untold else p for p, untold in zip(parts, s, strict=True)) for s in shapes}:
+            candidates[key].append(record)
+
+    taken: set[int] = set()
+    # Runs that say most about themselves choose first.
+    for key in sorted(groups, key=lambda key: key.count(...)):
+        for attempt, record in _pairs(groups[key], candidates.get(key, []), taken):
+            taken.add(id(record))
+            if not any(record is known for known in attempt.trace.records):
+                attempt.trace.records += (record,)
+    for trace in traces.by_id.values():
+        if len(trace.records) > 1:
+            trace.records = tuple(sorted(trace.records, key=_began))
+
+
+def _pairs(
+    attempts: list[_Attempt], records: list[Record], taken: set[int]
+) -> Iterator[tuple[_Attempt, Record]]:
+    """Pair attempts and records that only time tells apart: iterations, trajectories and clears."""
+    emitting = [r for r in records if not isinstance(r, Execution) or r.executed or r.marked] or records
+    free = [record for record in emitting if id(record) not in taken]
+    attempts.sort(key=lambda attempt: attempt.time)
+    if len(free) == len(attempts) and all(attempt.started for attempt in attempts):
+        # Order alone decides, so a worker's clock may be off.
+        yield from zip(attempts, free, strict=True)
+        return
+    waiting = dict(enumerate(attempts))
+    for _, index, record in sorted(_nearby(waiting, free), key=lambda option: option[:2]):
+        if index in waiting and id(record) not in taken:
+            yield waiting.pop(index), record
+    # What is left is a second run for some record, which the ledger rules report.
+    for _, index, record in sorted(_nearby(waiting, emitting), key=lambda option: option[:2]):
+        if index in waiting:
+            yield waiting.pop(index), record
+
+
+def _nearby(attempts: dict[int, _Attempt], records: list[Record]) -> Iterator[tuple[float, int, Record]]:
+    """For each attempt, the records around its time that could be its own, with their distance."""
+    starts = [_began(record) for record in records]
+    for index, attempt in attempts.items():
+        at = bisect(starts, attempt.time)
+        around = records[max(0, at - 2) : at + 2]
+        distances = [max(_began(r) - attempt.time, attempt.time - (r.end or _began(r)), 0) for r in around]
+        for distance, record in zip(distances, around, strict=True):
+            # An event dated inside one execution is not a neighbour's, even if that one has no run.
+            if distance == 0 or min(distances) > 0 or not attempt.started:
+                yield distance, index, record
+
+
+def _began(record: Record) -> float:
+    return record.start or record.end or 0.0
+
+
+def _adopt(trace: Trace, record: Record) -> None:
+    task = None
+    if isinstance(record, Execution):
+        task, trace.position = record.task_id, position_of(record)
+    job = trace.job._replace(
+        dag=record.dag_id, dag_run_id=record.dag_run_id, task=task, clear_number=record.clear_number
+    )
+    if job != trace.job:
+        trace.job = job
+
+
+def _inherit(traces: Traces) -> None:
+    """A run that a task began, such as a query or a Spark job, belongs where that task does."""
+    settled: set[str] = set()
+    for trace in traces.by_id.values():
+        chain: list[Trace] = []
+        ancestor: Trace | None = trace
+        while ancestor and ancestor.job.kind == "other" and ancestor.run_id not in settled:
+            settled.add(ancestor.run_id)
+            chain.append(ancestor)
+            ancestor = traces.named(ancestor.parent) or traces.named(ancestor.root)
+        if ancestor and ancestor.job.dag:
+            for heir in chain:
+                heir.scenario = ancestor.scenario
+                heir.job = heir.job._replace(dag=ancestor.job.dag, dag_run_id=ancestor.job.dag_run_id)

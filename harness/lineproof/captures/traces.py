@@ -1,0 +1,328 @@
+"""The few facts of each run that are kept while its events stream past."""
+
+from __future__ import annotations
+
+import math
+import re
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import orjson
+
+from lineproof.captures.values import dig, instant
+from lineproof.model.findings import Location
+from lineproof.model.ledger import DagRunRecord, Execution
+from lineproof.model.runs import TERMINAL, describe
+
+_Shared = TypeVar("_Shared")
+_NOTHING: dict[str, Any] = {}
+_TYPES = {name: name for name in ("START", "RUNNING", "OTHER", *TERMINAL)}
+_RANKS = {"START": 0, **dict.fromkeys(TERMINAL, 2)}
+_PROVIDER = re.compile(r"/providers-openlineage/(\d[^/]*)")
+_EXECUTING = re.compile(r", in execute\b")
+_RENDERING = re.compile(r"render_template|jinja2")
+
+
+class Job(NamedTuple):
+    """What an event says it is about."""
+
+    name: str
+    namespace: str
+    kind: Literal["dag", "task", "other"] = "other"
+    dag: str | None = None
+    dag_run_id: str | None = None
+    task: str | None = None
+    clear_number: int | None = None
+    #: Whether it has Airflow's own run facet, which a state set by hand lacks.
+    detailed: bool = False
+    deferrable: bool = False
+    airflow: str | None = None
+
+
+class Position(NamedTuple):
+    """Which execution of its task an event says it is about."""
+
+    iteration: int | None = None
+    map_index: int | None = None
+    try_number: int | None = None
+    trajectory: int | None = None
+
+
+class Relative(NamedTuple):
+    """A parent or a root, as an event names it."""
+
+    run_id: str | None
+    name: str | None
+    namespace: str | None
+
+
+class Mark(NamedTuple):
+    """What is kept of one event."""
+
+    time: float | None
+    type: str | None
+    digest: int
+    job: Job
+    position: Position
+    parent: Relative | None
+    root: Relative | None
+    file: str
+    line: int
+
+    @property
+    def location(self) -> Location:
+        return Location(self.file, self.line)
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether it has the shape of the event for a task's state that was set from outside the task."""
+        return self.job.kind == "task" and not self.job.detailed and self.type in TERMINAL
+
+
+def in_time_order(time: float | None, event_type: str | None, digest: int) -> tuple[float, int, int]:
+    """A sort key that owes nothing to the order of the file."""
+    rank = _RANKS.get(event_type or "", 1)
+    return (math.inf if rank else -math.inf) if time is None else time, rank, digest
+
+
+@dataclass(slots=True, eq=False)
+class Trace:
+    """A run without its events' bodies. The join fills in the ledger's side."""
+
+    run_id: str
+    marks: list[Mark]
+    job: Job
+    position: Position
+    scenario: str | None = None
+    #: What Airflow recorded for it: more than one record only where a runId was reused.
+    records: tuple[Execution | DagRunRecord, ...] = ()
+
+    @property
+    def execution(self) -> Execution | None:
+        return self.records[0] if self.records and isinstance(self.records[0], Execution) else None
+
+    @property
+    def parent(self) -> Relative | None:
+        for mark in self.marks:
+            if mark.parent:
+                return mark.parent
+        return None
+
+    @property
+    def root(self) -> Relative | None:
+        for mark in self.marks:
+            if mark.root:
+                return mark.root
+        return None
+
+    @property
+    def end(self) -> Mark | None:
+        for mark in reversed(self.marks):
+            if mark.type in TERMINAL:
+                return mark
+        return None
+
+    @property
+    def label(self) -> str:
+        return describe(self.job.name, *self.position)
+
+    def attempts(self) -> list[list[Mark]]:
+        """Its events, split wherever a START shows that another execution took the same runId."""
+        if sum([mark.type == "START" for mark in self.marks]) < 2:
+            return [self.marks]
+        attempts: list[list[Mark]] = []
+        latest: dict[object, list[Mark]] = {}
+        ended: set[int] = set()
+        for mark in self.marks:
+            key = mark.job.name, mark.job.dag_run_id, mark.position
+            attempt = latest.get(key)
+            if not attempts or (mark.type == "START" and (attempt is None or id(attempt) in ended)):
+                attempt = latest[key] = []
+                attempts.append(attempt)
+            attempt = attempts[-1] if attempt is None else attempt
+            attempt.append(mark)
+            if mark.type in TERMINAL:
+                ended.add(id(attempt))
+        # An end with a START dated after it is one execution with a wrong clock.
+        return attempts if all(attempt[0].type == "START" for attempt in attempts) else [self.marks]
+
+
+def canonical(data: dict[str, Any]) -> bytes:
+    """An event as compact JSON with sorted keys: equal events give equal bytes."""
+    return orjson.dumps(data, option=orjson.OPT_SORT_KEYS)
+
+
+def run_id_of(data: dict[str, Any]) -> str | None:
+    """The run that an event belongs to. Job and dataset events have none."""
+    run_id = dig(data, "run", "runId")
+    return run_id if type(run_id) is str else None
+
+
+class Traces:
+    """Every run of a capture, built up one event at a time."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Trace] = {}
+        self.events = 0
+        #: For a DAG's run, the tasks that its last event calls skipped.
+        self.skipped: dict[str, frozenset[str]] = {}
+        #: For a failed task's run, what its stack trace shows it was doing.
+        self.failed_while: dict[str, str] = {}
+        self._producers: Counter[str] = Counter()
+        self._shared: dict[Any, Any] = {}
+
+    @property
+    def airflow(self) -> str | None:
+        """The version that most runs name."""
+        versions = Counter(trace.job.airflow for trace in self.by_id.values() if trace.job.airflow)
+        return max(sorted(versions), key=versions.__getitem__, default=None)
+
+    @property
+    def provider(self) -> str | None:
+        producers = sorted(self._producers, key=lambda producer: (-self._producers[producer], producer))
+        return next((found[1] for producer in producers if (found := _PROVIDER.search(producer))), None)
+
+    def named(self, relative: Relative | None) -> Trace | None:
+        """The run that a parent facet names, if the capture holds it."""
+        return self.by_id.get(relative.run_id) if relative and relative.run_id else None
+
+    def add(self, data: dict[str, Any], text: bytes, file: str, line: int) -> Trace | None:
+        """Note one event, given with its canonical text, and return its run."""
+        self.events += 1
+        if (run_id := run_id_of(data)) is None:
+            return None
+        facets = _object(data["run"], "facets")
+        job, position = self._subject(_object(data, "job"), facets)
+        parent = _object(facets, "parent") or _object(facets, "parentRun")
+        event_type = _TYPES.get(_text(data, "eventType") or "")
+        mark = Mark(
+            instant(data.get("eventTime")),
+            event_type,
+            zlib.crc32(text),
+            job,
+            position,
+            self._relative(parent),
+            self._relative(_object(parent, "root")),
+            file,
+            line,
+        )
+        if trace := self.by_id.get(run_id):
+            trace.marks.append(mark)
+        else:
+            trace = self.by_id[run_id] = Trace(run_id, [mark], job, position)
+        if job.kind != "other":
+            self._producers[_text(data, "producer") or ""] += 1
+            if event_type in TERMINAL:
+                self._note_ending(trace.run_id, facets)
+        return trace
+
+    def finish(self) -> None:
+        """Put events and runs in time order, and settle what each run is a run of."""
+        self._shared.clear()
+        for trace in self.by_id.values():
+            trace.marks.sort(key=_order)
+            trace.job, trace.position = subject(trace.marks)
+        self.by_id = {t.run_id: t for t in sorted(self.by_id.values(), key=lambda t: _order(t.marks[0]))}
+
+    def _subject(self, job: dict[str, Any], facets: dict[str, Any]) -> tuple[Job, Position]:
+        name = _text(job, "name") or ""
+        of_task = _object(facets, "airflow")
+        details = of_task or _object(facets, "airflowDagRun")
+        job_type = _object(_object(job, "facets"), "jobType")
+        kind: Literal["dag", "task", "other"] = "other"
+        if job_type.get("integration") == "AIRFLOW" and job_type.get("jobType") in ("TASK", "DAG"):
+            kind = "task" if job_type["jobType"] == "TASK" else "dag"
+        elif not job_type and (details or "airflowState" in facets):
+            kind = "task" if of_task else "dag"
+        namespace = _text(job, "namespace") or ""
+        if kind == "other":
+            return self._share(Job(name, namespace)), self._share(Position())
+        dag_run, task = _object(details, "dagRun"), _object(details, "task")
+        instance, engine = _object(details, "taskInstance"), _object(facets, "processing_engine")
+        loop, map_index = _object(instance, "loop"), _whole(instance, "map_index")
+        subject = Job(
+            name,
+            namespace,
+            kind,
+            _text(_object(details, "dag"), "dag_id") or _text(dag_run, "dag_id"),
+            _text(dag_run, "run_id"),
+            _text(task, "task_id"),
+            _whole(dag_run, "clear_number"),
+            bool(of_task if kind == "task" else details),
+            task.get("deferrable") is True or bool(task.get("hitl_summary")),
+            _text(engine, "version"),
+        )
+        position = Position(
+            _whole(loop, "index"),
+            None if map_index == -1 else map_index,
+            _whole(instance, "try_number"),
+            _whole(loop, "trajectory"),
+        )
+        return self._share(subject), self._share(position)
+
+    def _relative(self, facet: dict[str, Any]) -> Relative | None:
+        if not facet:
+            return None
+        run, job = _object(facet, "run"), _object(facet, "job")
+        return self._share(Relative(_text(run, "runId"), _text(job, "name"), _text(job, "namespace")))
+
+    def _note_ending(self, run_id: str, facets: dict[str, Any]) -> None:
+        if states := _object(_object(facets, "airflowState"), "tasksState"):
+            if skipped := frozenset(task for task, state in states.items() if state == "skipped"):
+                self.skipped[run_id] = self._share(skipped)
+        elif "errorMessage" in facets and (
+            stage := stage_of_failure(_text(_object(facets, "errorMessage"), "stackTrace") or "")
+        ):
+            self.failed_while[run_id] = stage
+
+    def _share(self, value: _Shared) -> _Shared:
+        """One copy of each value, and of each string in it, which is what keeps a run under 1 KB."""
+        known: _Shared | None = self._shared.get(value)
+        if known is not None:
+            return known
+        if isinstance(value, Job | Relative):
+            value = value._make([self._shared.setdefault(v, v) if type(v) is str else v for v in value])  # type: ignore[assignment]
+        self._shared[value] = value
+        return value
+
+
+def stage_of_failure(stack_trace: str) -> Literal["executing", "rendering"] | None:
+    """Whether a task failed in its operator, or earlier, in rendering its templates."""
+    if _EXECUTING.search(stack_trace):
+        return "executing"
+    return "rendering" if _RENDERING.search(stack_trace) else None
+
+
+def subject(marks: list[Mark]) -> tuple[Job, Position]:
+    """What the first event that has Airflow's facet says, or else what the names tell."""
+    for mark in marks:
+        if mark.job.detailed and mark.job.dag:
+            return mark.job, mark.position
+    mark = marks[0]
+    job = mark.job
+    if job.kind == "dag":
+        job = job._replace(dag=job.name)
+    elif job.kind == "task" and mark.parent and job.name.startswith(f"{(dag := mark.parent.name)}."):
+        job = job._replace(dag=dag, task=job.name.removeprefix(f"{dag}."))
+    return job, mark.position
+
+
+def _order(mark: Mark) -> tuple[float, int, int]:
+    return in_time_order(mark.time, mark.type, mark.digest)
+
+
+def _object(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    value = parent.get(key)
+    return value if type(value) is dict else _NOTHING
+
+
+def _text(parent: dict[str, Any], key: str) -> str | None:
+    value = parent.get(key)
+    return value if type(value) is str else None
+
+
+def _whole(parent: dict[str, Any], key: str) -> int | None:
+    value = parent.get(key)
+    return value if type(value) is int else None
