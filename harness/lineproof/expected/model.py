@@ -1,0 +1,267 @@
+"""What an expected file says, in either spelling, once its version conditions are resolved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from lineproof.model.findings import Location
+from lineproof.model.ledger import LogRecord
+from lineproof.model.scenario import Scenario, Setup
+
+if TYPE_CHECKING:
+    from lineproof.expected.counts import Count
+    from lineproof.expected.paths import FieldPath
+    from lineproof.expected.templates import Template
+
+EVENT_TYPES = ("START", "RUNNING", "COMPLETE", "FAIL", "ABORT", "OTHER")
+#: A run's coordinates: the name in a file, and the attribute of ``Run`` and of ``Execution``.
+COORDINATES = {
+    "trajectory": "trajectory",
+    "iteration": "iteration",
+    "map_index": "map_index",
+    "try": "try_number",
+    "clear_number": "clear_number",
+}
+#: The event types that each block of an entry checks; none stands for every event.
+BLOCKS: dict[str, frozenset[str] | None] = {
+    "every_event": None,
+    "end": frozenset({"COMPLETE", "FAIL", "ABORT"}),
+    **{name.lower(): frozenset({name}) for name in EVENT_TYPES},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """The job that an entry names. ``dag`` and ``task`` are none for another producer's job."""
+
+    job: str
+    dag: str | None = None
+    task: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A template for some of a run's events."""
+
+    types: frozenset[str] | None
+    template: Template
+
+
+@dataclass(frozen=True, slots=True)
+class EventCount:
+    """How many events of one type a run has."""
+
+    type: str
+    count: Count
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class RunExpectation:
+    """One row of an entry of ``runs``."""
+
+    subject: Subject
+    location: Location
+    count: Count
+    #: Those that the file gives, by attribute of ``Run``. ``namespace`` is one of them.
+    coordinates: Mapping[str, Any] = field(default_factory=dict)
+    #: A terminal event type, ``never`` or ``any``.
+    ends: str = "COMPLETE"
+    deferred: bool | None = None
+    blocks: tuple[Block, ...] = ()
+    counts: tuple[EventCount, ...] = ()
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    """A job that emits nothing."""
+
+    subject: Subject
+    location: Location
+    reason: str
+    #: True for ``absent``, false for ``never_runs``.
+    executes: bool
+    coordinates: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class EventExpectation:
+    """The events of one job and type, pooled over its runs."""
+
+    subject: Subject
+    location: Location
+    type: str
+    count: Count
+    #: One that every event must match, or several that each need an event of their own.
+    templates: tuple[Template, ...] = ()
+    #: Why there is no such event.
+    reason: str | None = None
+    deferred: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    """Picks runs for a binding. The names in ``subjects`` may hold ``*``."""
+
+    subjects: tuple[Subject, ...]
+    location: Location
+    #: The values allowed, by attribute of ``Run``.
+    coordinates: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    path: FieldPath | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """A check across runs."""
+
+    kind: Literal["same", "distinct", "parent", "ends_before"]
+    location: Location
+    runs: tuple[Selector, ...]
+    #: The parents, or the runs that come later.
+    others: tuple[Selector, ...] = ()
+    event: str | None = None
+    #: Attributes of ``Run`` whose groups are judged apart.
+    per: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LogExpectation:
+    """Log records that the scenario must have."""
+
+    #: What the message must hold, in words.
+    wording: str
+    pattern: re.Pattern[str]
+    count: Count
+    location: Location
+    level: str | None = None
+    logger: str | None = None
+    dag: str | None = None
+    task: str | None = None
+
+    def accepts(self, record: LogRecord) -> bool:
+        return (
+            self.level in (None, record.level)
+            and self.logger in (None, record.logger)
+            and self.dag in (None, record.dag_id)
+            and self.task in (None, record.task_id)
+            and self.pattern.search(record.message) is not None
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogExpectation:
+    """Properties of the assets that a catalog reads. The subject's task may hold ``*``."""
+
+    #: The name of a bundled mapping, or the path of one.
+    consumer: str
+    subject: Subject
+    location: Location
+    required: tuple[str, ...] = ()
+    values: Mapping[str, Template] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class NotEmitted:
+    """A field that this provider is not expected to emit. A step of ``*`` stands for any key."""
+
+    path: FieldPath
+    reason: str | None
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver:
+    """Findings of one rule, for one job, that are accepted."""
+
+    rule: str
+    job: str
+    reason: str
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class KnownBug:
+    """Findings that the versions at hand are known to cause, and so must."""
+
+    rule: str
+    reason: str
+    #: The range in words: ``provider <2.4``.
+    versions: str
+    location: Location
+    #: None stands for any.
+    job: str | None = None
+    #: The finding's path is this one, or lies below it.
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class ExpectedFile:
+    """One expected file, as it reads under one Airflow and one provider."""
+
+    path: Path
+    dag: str | None = None
+    #: Whether it was written in the provider's flat spelling.
+    flat: bool = False
+    #: The versions that its conditions were resolved for.
+    airflow: str | None = None
+    provider: str | None = None
+    #: Why the scenario is skipped under these versions.
+    skip: str | None = None
+    #: Conditions that need a version which is not known: the name of that version, and the place.
+    undecided: tuple[tuple[str, Location], ...] = ()
+    setup: Setup = field(default_factory=Setup)
+    #: Whether the scenario also runs a second time, with loop facts added.
+    twin: bool = False
+    state: str = "success"
+    closed: bool = True
+    runs: tuple[RunExpectation, ...] = ()
+    silences: tuple[Silence, ...] = ()
+    events: tuple[EventExpectation, ...] = ()
+    bindings: tuple[Binding, ...] = ()
+    logs: tuple[LogExpectation, ...] = ()
+    catalog: tuple[CatalogExpectation, ...] = ()
+    not_emitted: tuple[NotEmitted, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+    #: Only those whose range holds the versions at hand.
+    known_bugs: tuple[KnownBug, ...] = ()
+
+    @property
+    def scenarios(self) -> tuple[Scenario, ...]:
+        if self.dag is None:
+            return ()
+        plain = Scenario(self.dag, self.dag, self.setup)
+        if not self.twin:
+            return (plain,)
+        return plain, Scenario(f"{self.dag}[loop-facts]", self.dag, replace(self.setup, loop_facts=True))
+
+    @cached_property
+    def subjects(self) -> frozenset[Subject]:
+        entries: tuple[RunExpectation | Silence | EventExpectation, ...]
+        entries = (*self.runs, *self.silences, *self.events)
+        return frozenset(entry.subject for entry in entries)
+
+    @cached_property
+    def jobs(self) -> frozenset[str]:
+        """The names of all jobs that it speaks of."""
+        return frozenset(subject.job for subject in self.subjects)
+
+    @cached_property
+    def dags(self) -> frozenset[str]:
+        """The ids of all DAGs that it speaks of."""
+        return frozenset(filter(None, [self.dag, *(subject.dag for subject in self.subjects)]))
+
+    @cached_property
+    def deferred_jobs(self) -> frozenset[str]:
+        """The jobs that it says defer, and so may send START again."""
+        entries: tuple[RunExpectation | EventExpectation, ...] = (*self.runs, *self.events)
+        return frozenset(entry.subject.job for entry in entries if entry.deferred)
+
+    def expects(self, record: LogRecord) -> bool:
+        """Whether an entry of ``logs`` asks for this record, so that it is no finding."""
+        return any(entry.count.most != 0 and entry.accepts(record) for entry in self.logs)
