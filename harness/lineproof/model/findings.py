@@ -71,6 +71,8 @@ class Verdict:
     runs: int = 0
     #: What the reader should know about how far the verdict reaches.
     notes: tuple[str, ...] = ()
+    #: What a waiver or a known bug set aside.
+    waived: tuple[Finding, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -83,4 +85,5 @@ class Verdict:
             self.events + other.events,
             self.runs + other.runs,
             tuple(dict.fromkeys(self.notes + other.notes)),
+            self.waived + other.waived,
         )

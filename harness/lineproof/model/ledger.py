@@ -81,7 +81,7 @@ class LogRecord:
     level: str
     logger: str
     message: str
-    #: The task in whose process it was logged; none for the scheduler and the first parse of the DAG.
+    #: The task in whose process it was logged; none for the scheduler.
     dag_id: str | None = None
     task_id: str | None = None
     #: The exception that came with it, formatted.
