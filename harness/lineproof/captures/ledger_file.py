@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import MISSING, fields
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -97,10 +96,10 @@ def _table(data: dict[str, Any], key: str, kind: type[_Record]) -> tuple[_Record
     rows = data.get(key)
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise ValueError(f"{key} must be a list of objects")
-    records = []
+    records, columns = [], _columns(kind)
     for index, row in enumerate(rows):
         values = {}
-        for name, types, required in _columns(kind):
+        for name, types, required in columns:
             if name not in row:
                 if required:
                     raise ValueError(f"{key}[{index}] has no {name}")
@@ -113,7 +112,6 @@ def _table(data: dict[str, Any], key: str, kind: type[_Record]) -> tuple[_Record
     return tuple(records)
 
 
-@cache
 def _columns(kind: Any) -> list[tuple[str, tuple[type, ...], bool]]:
     """Each field's name, the JSON types it takes, and whether it is required."""
     hints, columns = get_type_hints(kind), []

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import codecs
 import gzip
-import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import orjson
 
@@ -25,6 +24,7 @@ _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _TOO_DEEP = f"this event is nested more than {MAX_DEPTH} levels deep"
 _TOO_LONG = f"this event is longer than {MAX_EVENT_BYTES >> 20} MiB"
 
+_Stream = IO[bytes] | gzip.GzipFile
 #: An event, its text on one line, and the file and line where it begins.
 Entry = tuple[dict[str, Any], bytes, str, int]
 
@@ -50,7 +50,7 @@ def read_entries(path: Path, name: str) -> Iterator[Entry]:
 
 def _read_file(path: Path, name: str) -> Iterator[Entry]:
     with path.open("rb", buffering=_CHUNK) as file:
-        stream: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if file.read(2) == b"\x1f\x8b" else file
+        stream: _Stream = gzip.GzipFile(fileobj=file) if file.read(2) == b"\x1f\x8b" else file
         file.seek(0)
         reached = 0
         try:
@@ -62,7 +62,7 @@ def _read_file(path: Path, name: str) -> Iterator[Entry]:
             raise LineproofError(message, Location(name, reached + 1)) from None
 
 
-def _is_json_lines(stream: io.BufferedIOBase, name: str) -> bool:
+def _is_json_lines(stream: _Stream, name: str) -> bool:
     """Whether the first line is a whole object. Leaves the stream at its start."""
     head = stream.read(_CHUNK)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -79,7 +79,7 @@ def _is_json_lines(stream: io.BufferedIOBase, name: str) -> bool:
     return True
 
 
-def _lines(stream: io.BufferedIOBase, name: str) -> Iterator[Entry]:
+def _lines(stream: _Stream, name: str) -> Iterator[Entry]:
     number = 0
     while line := stream.readline(MAX_EVENT_BYTES + 1):
         number += 1
@@ -100,7 +100,7 @@ def _entry(text: bytes, name: str, line: int) -> Entry:
         problem = "this event is cut off" if cut_off else f"not JSON: {error.msg} at column {error.colno}"
         raise LineproofError(problem, Location(name, line)) from None
     if type(data) is not dict:
-        kind = {list: "a list", str: "a string"}.get(type(data), text[:20].decode(errors="replace"))
+        kind = {b"[": "a list", b'"': "a string"}.get(text[:1], text[:20].decode())
         raise LineproofError(f"an event must be a JSON object, not {kind}", Location(name, line))
     if text.count(b"{") + text.count(b"[") > MAX_DEPTH and _is_too_deep(data):
         raise LineproofError(_TOO_DEEP, Location(name, line))
@@ -121,7 +121,7 @@ def _is_too_deep(data: dict[str, Any]) -> bool:
     return True
 
 
-def _documents(stream: io.BufferedIOBase, name: str) -> Iterator[Entry]:
+def _documents(stream: _Stream, name: str) -> Iterator[Entry]:
     """Events laid out freely: one after another, or in arrays."""
     text = _Text(stream, name)
     while text.peek():
@@ -138,7 +138,7 @@ def _documents(stream: io.BufferedIOBase, name: str) -> Iterator[Entry]:
 class _Text:
     """A window on a stream of JSON text, so that an array of any length is read in flat memory."""
 
-    def __init__(self, stream: io.BufferedIOBase, name: str) -> None:
+    def __init__(self, stream: _Stream, name: str) -> None:
         self._stream, self._name = stream, name
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")()
         self._scanner = json.JSONDecoder(parse_int=str)

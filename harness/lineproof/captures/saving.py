@@ -18,7 +18,7 @@ from lineproof.model.ledger import Ledger, Secret
 
 
 def save(captures: Iterable[Capture], path: Path | str) -> int:
-    """Write JSON Lines, gzipped if the name ends in ``.gz``, and the ledger beside. Return the event count."""
+    """Write JSON Lines, gzipped if the name ends in ``.gz``, and the ledger beside. Count the events."""
     path, captures = Path(path), list(captures)
     if path.name.endswith(LEDGER_SUFFIX):
         raise LineproofError(

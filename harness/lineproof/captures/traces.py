@@ -16,7 +16,7 @@ from lineproof.model.findings import Location
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL, describe
 
-_Shared = TypeVar("_Shared")
+_Shared = TypeVar("_Shared", "Job", "Position", "Relative")
 _NOTHING: dict[str, Any] = {}
 _TYPES = {name: name for name in ("START", "RUNNING", "OTHER", *TERMINAL)}
 _RANKS = {"START": 0, **dict.fromkeys(TERMINAL, 2)}
@@ -271,7 +271,7 @@ class Traces:
     def _note_ending(self, run_id: str, facets: dict[str, Any]) -> None:
         if states := _object(_object(facets, "airflowState"), "tasksState"):
             if skipped := frozenset(task for task, state in states.items() if state == "skipped"):
-                self.skipped[run_id] = self._share(skipped)
+                self.skipped[run_id] = self._shared.setdefault(skipped, skipped)
         elif "errorMessage" in facets and (
             stage := stage_of_failure(_text(_object(facets, "errorMessage"), "stackTrace") or "")
         ):
@@ -279,13 +279,12 @@ class Traces:
 
     def _share(self, value: _Shared) -> _Shared:
         """One copy of each value, and of each string in it, which is what keeps a run under 1 KB."""
-        known: _Shared | None = self._shared.get(value)
-        if known is not None:
-            return known
-        if isinstance(value, Job | Relative):
-            value = value._make([self._shared.setdefault(v, v) if type(v) is str else v for v in value])  # type: ignore[assignment]
-        self._shared[value] = value
-        return value
+        shared = self._shared
+        known: _Shared | None = shared.get(value)
+        if known is None:
+            known = value._make([shared.setdefault(v, v) if type(v) is str else v for v in value])
+            shared[known] = known
+        return known
 
 
 def stage_of_failure(stack_trace: str) -> Literal["executing", "rendering"] | None:

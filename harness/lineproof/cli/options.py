@@ -1,0 +1,86 @@
+"""The options and the output that every verifying command shares."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from lineproof.model.findings import Verdict
+from lineproof.render.data import verdict_json
+from lineproof.render.github import github_annotations, on_github
+from lineproof.render.text import findings_text, scenario_line, summary
+from lineproof.settings import Settings
+from lineproof.verify import Options, options_from
+
+
+def add_verify_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--expected", type=Path, metavar="PATH", help="an expected file, or a folder of them")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    add_rule_options(parser)
+
+
+def add_rule_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--schemas",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also check facets against the JSON Schemas in this folder",
+    )
+    parser.add_argument(
+        "--waive",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("RULE", "JOB", "REASON"),
+        help="set aside one rule's findings for one job; * in JOB stands for any text",
+    )
+    parser.add_argument(
+        "--max-event-bytes", type=_positive, metavar="N", help="the size budget of one event (default: 1 MiB)"
+    )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def verify_options(args: argparse.Namespace, settings: Settings) -> Options:
+    """The command line's options on top of the project's settings."""
+    return options_from(
+        settings,
+        schemas=args.schemas,
+        waive=args.waive,
+        max_event_bytes=args.max_event_bytes,
+        expected=getattr(args, "expected", None),
+    )
+
+
+def show(verdict: Verdict, args: argparse.Namespace, *, scenarios: bool = False) -> int:
+    """Print a verdict, with a line for each scenario if asked, and return the exit status."""
+    as_json = getattr(args, "format", "text") == "json"
+    if as_json:
+        print(verdict_json(verdict))
+    else:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        listed = [scenario_line(scenario, colour=colour) for scenario in verdict.scenarios if scenarios]
+        blocks = [
+            "\n".join(listed),
+            findings_text(verdict.findings, colour=colour),
+            summary(verdict, colour=colour),
+        ]
+        print(_encodable("\n\n".join(filter(None, blocks))))
+    if on_github():
+        # The runner reads both streams, and JSON must stay alone on its own.
+        for annotation in github_annotations(verdict.findings):
+            print(_encodable(annotation), file=sys.stderr if as_json else sys.stdout)
+    return 0 if verdict.ok else 1
+
+
+def _encodable(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

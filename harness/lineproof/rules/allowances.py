@@ -1,0 +1,56 @@
+"""What Airflow really does that the specification does not foresee. Each allowance is narrow."""
+
+from __future__ import annotations
+
+import math
+
+from lineproof.captures.traces import Mark, Trace, stage_of_failure
+from lineproof.rules.evidence import Evidence
+
+# The first releases to tell a listener, and so to emit an event, when a task skips itself.
+_AIRFLOW_REPORTS_SKIPS = (3, 2)
+_PROVIDER_REPORTS_SKIPS = (2, 10)
+
+
+def starts_allowed(trace: Trace, evidence: Evidence) -> float:
+    """On Airflow 3, a task that defers sends START again each time it resumes."""
+    if trace.job.kind != "task" or evidence.airflow[:1] == (2,):
+        return 1
+    if trace.execution and trace.execution.deferrals:
+        return 1 + trace.execution.deferrals
+    declared = trace.job.name in evidence.deferred_jobs
+    return math.inf if declared or any(mark.job.deferrable for mark in trace.marks) else 1
+
+
+def overrides_the_end(trace: Trace, mark: Mark) -> bool:
+    """Setting the state of a finished task by hand sends a second terminal event."""
+    if trace.execution:
+        return trace.execution.marked
+    return mark.by_hand and trace.job.detailed
+
+
+def ended_from_outside(trace: Trace) -> bool:
+    """A person or the scheduler can end a task that no worker began."""
+    execution = trace.execution
+    if execution and execution.executed and not execution.marked and execution.state != "failed":
+        return False
+    return bool(execution and not execution.executed) or all(mark.by_hand for mark in trace.marks)
+
+
+def failed_while(trace: Trace, evidence: Evidence) -> str | None:
+    """A task whose templates do not render fails before it sends START."""
+    log = trace.execution.log if trace.execution else None
+    return evidence.traces.failed_while.get(trace.run_id) or stage_of_failure(log or "")
+
+
+def skipped_itself_unheard(trace: Trace, evidence: Evidence) -> bool:
+    """On older releases, nothing tells the provider that a running task skipped itself."""
+    unheard = (
+        () < evidence.airflow < _AIRFLOW_REPORTS_SKIPS or () < evidence.provider < _PROVIDER_REPORTS_SKIPS
+    )
+    if not unheard or trace.job.kind != "task":
+        return False
+    if trace.execution:
+        return trace.execution.state == "skipped"
+    dag = evidence.traces.named(trace.parent)
+    return dag is not None and trace.job.task in evidence.traces.skipped.get(dag.run_id, ())

@@ -1,0 +1,61 @@
+"""What the rules judge: the runs of a capture, and what is known about them from elsewhere."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from lineproof.captures.traces import Mark, Trace, Traces
+from lineproof.model.findings import Finding
+from lineproof.model.ledger import Ledger
+
+#: Seconds by which the clocks of a scheduler and its workers, or an event and its record, may differ.
+CLOCK_TOLERANCE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    traces: Traces
+    ledger: Ledger | None = None
+    #: Major and minor version, or empty when unknown.
+    airflow: tuple[int, ...] = ()
+    provider: tuple[int, ...] = ()
+    #: Jobs that an expected file says will defer.
+    deferred_jobs: frozenset[str] = frozenset()
+    #: Scenarios that were cut short, so that their runs cannot be complete.
+    aborted: frozenset[str | None] = frozenset()
+
+    @property
+    def runs(self) -> Iterable[Trace]:
+        return self.traces.by_id.values()
+
+
+def release(version: str | None) -> tuple[int, ...]:
+    """``(3, 4)`` for ``3.4.1rc2``."""
+    found = re.match(r"(\d{1,9})\.(\d{1,9})", version or "")
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def about(trace: Trace, rule: str, message: str, mark: Mark | None = None, **details: Any) -> Finding:
+    """A finding about a run, or about one of its events."""
+    return Finding(
+        rule,
+        message,
+        scenario=trace.scenario,
+        job=trace.job.name,
+        run_id=trace.run_id,
+        run=trace.label,
+        event_type=mark.type if mark else None,
+        event=(mark or trace.marks[0]).location,
+        **details,
+    )
+
+
+def span(seconds: float) -> str:
+    """A length of time in words."""
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.6f}".rstrip("0").rstrip(".") + " s"

@@ -1,0 +1,125 @@
+"""Each execution that Airflow recorded has one run, with its outcome, and each run has an execution."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from lineproof.captures.join import Record, job_name, position_of
+from lineproof.captures.traces import Position, Trace
+from lineproof.model.findings import Finding
+from lineproof.model.ledger import Execution
+from lineproof.model.runs import describe
+from lineproof.rules.evidence import CLOCK_TOLERANCE, Evidence, about, span
+
+_ENDINGS = {"success": "COMPLETE", "skipped": "COMPLETE", "failed": "FAIL", "up_for_retry": "FAIL"}
+
+
+def check(evidence: Evidence) -> Iterator[Finding]:
+    ledger = evidence.ledger
+    if ledger is None:
+        return
+    runs_of: dict[int, list[Trace]] = defaultdict(list)
+    for trace in evidence.runs:
+        for record in trace.records:
+            runs_of[id(record)].append(trace)
+        if not trace.records and trace.job.kind != "other":
+            what = "DAG run" if trace.job.kind == "dag" else "execution"
+            where = (
+                f" in DAG run {trace.job.dag_run_id}" if trace.job.dag_run_id and what != "DAG run" else ""
+            )
+            yield about(trace, "run-without-execution", f"Airflow recorded no such {what}{where}")
+    scenarios = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
+    records: list[Record] = [*ledger.dag_runs, *ledger.executions]
+    for record in records:
+        traces = runs_of.get(id(record), [])
+        scenario = scenarios.get((record.dag_id, record.dag_run_id))
+        if not traces:
+            if _must_emit(record) and (scenario not in evidence.aborted or record.state in _ENDINGS):
+                yield _vanished(record, scenario)
+        elif record.silenced:
+            yield about(
+                traces[0], "silenced-run", f"it emitted events, but is meant not to: {record.silenced}"
+            )
+        elif len(traces) > 1:
+            yield _split(record, traces)
+        elif len(traces[0].records) == 1:
+            yield from _outcome(traces[0], record)
+            yield from _coordinates(traces[0], record)
+            yield from _times(traces[0], record)
+
+
+def label_of(record: Record) -> str:
+    """A DAG run or an execution in a user's words."""
+    return describe(job_name(record), *(position_of(record) if isinstance(record, Execution) else Position()))
+
+
+def _must_emit(record: Record) -> bool:
+    return not record.silenced and (not isinstance(record, Execution) or record.executed)
+
+
+def _vanished(record: Record, scenario: str | None) -> Finding:
+    what = "execution" if isinstance(record, Execution) else "DAG run"
+    return Finding(
+        "execution-without-run",
+        f"Airflow recorded this {what} as {record.state}, but it emitted no events",
+        scenario=scenario,
+        job=job_name(record),
+        run=label_of(record),
+    )
+
+
+def _split(record: Record, traces: list[Trace]) -> Finding:
+    what = "execution" if isinstance(record, Execution) else "DAG run"
+    parts = [f"{' and '.join(str(mark.type) for mark in t.marks[:3])} under {t.run_id}" for t in traces[:4]]
+    message = f"one {what} has {len(traces):,} runIds: {'; '.join(parts)}"
+    return about(traces[1], "runid-split", message)
+
+
+def _outcome(trace: Trace, record: Record) -> Iterator[Finding]:
+    end, ending = trace.end, _ENDINGS.get(record.state)
+    if isinstance(record, Execution) and not record.executed and trace.marks[0].type == "START":
+        message = f"it sent START, but Airflow recorded that it never ran ({record.state})"
+        yield about(trace, "run-without-execution", message)
+    elif end and ending and end.type != ending:
+        # The scheduler skips a running task when its DAG run times out, and the worker then fails it.
+        if record.state == "skipped" and isinstance(record, Execution) and record.marked:
+            return
+        message = f"Airflow recorded {record.state}, but the run ends in {end.type}"
+        yield about(trace, "wrong-outcome", message, end, path="eventType", expected=ending, actual=end.type)
+
+
+def _coordinates(trace: Trace, record: Record) -> Iterator[Finding]:
+    """The join has matched the try and the map index. The loop's coordinates it left to time."""
+    if not isinstance(record, Execution):
+        return
+    for mark in trace.marks:
+        for name, key in (("iteration", "index"), ("trajectory", "trajectory")):
+            told, recorded = getattr(mark.position, name), getattr(record, name)
+            if told is not None and recorded is not None and told != recorded:
+                path = f"run.facets.airflow.taskInstance.loop.{key}"
+                message = f"Airflow recorded {name} {recorded}, but the event says {told}"
+                yield about(
+                    trace,
+                    "wrong-iteration",
+                    message,
+                    mark,
+                    path=path,
+                    expected=str(recorded),
+                    actual=str(told),
+                )
+
+
+def _times(trace: Trace, record: Record) -> Iterator[Finding]:
+    if isinstance(record, Execution) and record.marked:
+        return
+    # A try that gave up its worker may keep the start of its last stint only.
+    resumed = isinstance(record, Execution) and (record.deferrals or record.reschedules)
+    for mark in trace.marks:
+        recorded, verb = (record.start, "began") if mark.type == "START" else (record.end, "ended")
+        if mark.time is None or recorded is None or mark.type not in ("START", "COMPLETE", "FAIL"):
+            continue
+        if abs(gap := mark.time - recorded) > CLOCK_TOLERANCE and not (resumed and mark.type == "START"):
+            when = f"{span(abs(gap))} {'after' if gap > 0 else 'before'}"
+            message = f"{mark.type} is dated {when} Airflow recorded that it {verb}"
+            yield about(trace, "wrong-time", message, mark, path="eventTime")

@@ -1,0 +1,43 @@
+"""The names of the rules that need no expected file. They are stable: waivers and scripts hold them."""
+
+RULES = (
+    "missing-start",
+    "repeated-start",
+    "missing-end",
+    "repeated-end",
+    "time-order",
+    "event-after-end",
+    "job-changed",
+    "execution-changed",
+    "runid-reused",
+    "duplicate-event",
+    "missing-parent",
+    "wrong-parent",
+    "parent-changed",
+    "root-mismatch",
+    "parent-cycle",
+    "outside-dag-run",
+    "execution-without-run",
+    "run-without-execution",
+    "runid-split",
+    "wrong-outcome",
+    "wrong-iteration",
+    "wrong-time",
+    "silenced-run",
+    "invalid-event",
+    "invalid-facet",
+    "secret-leak",
+    "uri-credentials",
+    "event-too-large",
+    "dag-state",
+    "scenario-aborted",
+    "provider-warning",
+    "no-events",
+    "no-expected-file",
+    "unused-expected-file",
+    "unused-waiver",
+    "known-bug-fixed",
+)
+
+#: These say that nothing was checked, or that a waiver is stale.
+UNWAIVABLE = frozenset({"no-events", "unused-waiver", "known-bug-fixed"})

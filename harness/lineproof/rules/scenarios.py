@@ -1,0 +1,90 @@
+"""How each scenario went, apart from its events: whether it hung or failed, and what the provider logged."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from lineproof.model.findings import Finding, Location
+from lineproof.model.ledger import Execution, Ledger, LogRecord, ScenarioRecord
+from lineproof.rules.ledger import label_of
+
+_ALARMING = frozenset({"WARNING", "ERROR", "CRITICAL"})
+_FINISHED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+_LOGS_SHOWN = 3
+# The provider says this whenever debug_mode is on. It reports a setting, not a fault.
+_NOTICES = ("OpenLineage debug_mode is enabled",)
+
+
+def ended_as_expected(
+    scenario: ScenarioRecord, ledger: Ledger, expected: str, location: Location | None
+) -> Iterator[Finding]:
+    """``ledger`` holds this scenario's records only. ``expected`` is the state it should end in."""
+    if scenario.aborted:
+        yield Finding(
+            "scenario-aborted",
+            f"the scenario was cut short: {scenario.aborted}",
+            scenario=scenario.name,
+            job=scenario.dag_id,
+            detail=_logs([e for e in ledger.executions if e.state not in _FINISHED] or ledger.executions),
+            hint="If it only needs longer, raise `timeout` in its expected file or in [tool.lineproof].",
+        )
+        return
+    own = (scenario.dag_id, scenario.dag_run_id)
+    passes = [run for run in ledger.dag_runs if (run.dag_id, run.dag_run_id) == own]
+    last = max(passes, key=lambda run: run.clear_number, default=None)
+    actual = last.state if last else "never started"
+    if actual == expected:
+        return
+    failed = _failed_for_good(ledger.executions) if actual == "failed" else []
+    message = (
+        f"the DAG run ended as {actual}, not {expected}" if last else "Airflow recorded no run of the DAG"
+    )
+    if last and last.reason:
+        message += f": it {last.reason.replace('_', ' ')}"
+    elif failed:
+        message += f": {'; '.join(map(label_of, failed[:_LOGS_SHOWN]))} failed"
+        message += f", and {len(failed) - _LOGS_SHOWN:,} more" * (len(failed) > _LOGS_SHOWN)
+    yield Finding(
+        "dag-state",
+        message,
+        scenario=scenario.name,
+        job=scenario.dag_id,
+        expected=expected,
+        actual=actual,
+        location=location,
+        detail=_logs(failed),
+        hint="If it is meant to fail, write `state: failed` in its expected file."
+        if actual == "failed"
+        else None,
+    )
+
+
+def _failed_for_good(executions: Sequence[Execution]) -> list[Execution]:
+    last: dict[object, Execution] = {}
+    for e in sorted(executions, key=lambda e: (e.clear_number, e.try_number)):
+        last[e.dag_id, e.dag_run_id, e.task_id, e.iteration, e.map_index] = e
+    return [execution for execution in last.values() if execution.state == "failed"]
+
+
+def _logs(executions: Sequence[Execution]) -> str | None:
+    logs = [f"log of {label_of(e)}:\n{e.log.rstrip()}" for e in executions if e.log]
+    return "\n\n".join(logs[:_LOGS_SHOWN]) or None
+
+
+def provider_warnings(scenario: ScenarioRecord, unexpected: Iterable[LogRecord]) -> Iterator[Finding]:
+    """The provider swallows its own exceptions, so a warning is often the only sign of lost lineage."""
+    alarming = (r for r in unexpected if r.level in _ALARMING and not r.message.startswith(_NOTICES))
+    for record, times in Counter(alarming).items():
+        headline, _, rest = record.message.strip().partition("\n")
+        dag = record.dag_id or scenario.dag_id
+        job = f"{dag}.{record.task_id}" if record.task_id else dag
+        repeats = f" {times:,} times" if times > 1 else ""
+        yield Finding(
+            "provider-warning",
+            f"{record.logger} logged {record.level}{repeats}: {headline.strip()}",
+            scenario=scenario.name,
+            job=job,
+            detail="\n".join(filter(None, [rest, record.exception])) or None,
+            hint="If the scenario is meant to cause this, expect it under `logs` in its expected file.",
+        )
