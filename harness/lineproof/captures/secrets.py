@@ -91,6 +91,17 @@ class Secrets:
             at = max(at, end)
         return MASK.join([*kept, text[at:]])
 
+    def mask_value(self, value: Any) -> Any:
+        """A copy of a JSON value with every string masked, keys too."""
+        if isinstance(value, dict):
+            return {self.mask(key): self.mask_value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_value(item) for item in value]
+        if isinstance(value, str):
+            return self.mask(value)
+        # A password of digits can turn up as a number.
+        return MASK if type(value) is int and str(value) in self._names else value
+
 
 def _spellings(value: str) -> set[str]:
     escaped = json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]

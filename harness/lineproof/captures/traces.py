@@ -58,8 +58,9 @@ class Relative(NamedTuple):
     namespace: str | None
 
 
-class Mark(NamedTuple):
-    """What is kept of one event."""
+@dataclass(slots=True, eq=False)
+class Mark:
+    """What is kept of one event. Not frozen, which would triple the cost of making one."""
 
     time: float | None
     type: str | None
@@ -208,10 +209,14 @@ class Traces:
             file,
             line,
         )
-        if trace := self.by_id.get(run_id):
-            trace.marks.append(mark)
-        else:
+        trace = self.by_id.get(run_id)
+        if trace is None:
             trace = self.by_id[run_id] = Trace(run_id, [mark], job, position)
+        elif len(trace.marks) == 1:
+            # Most runs have two events, and `append` would make room for eight.
+            trace.marks = [trace.marks[0], mark]
+        else:
+            trace.marks.append(mark)
         if job.kind != "other":
             self._producers[_text(data, "producer") or ""] += 1
             if event_type in TERMINAL:
@@ -224,7 +229,10 @@ class Traces:
         for trace in self.by_id.values():
             trace.marks.sort(key=_order)
             trace.job, trace.position = subject(trace.marks)
-        self.by_id = {t.run_id: t for t in sorted(self.by_id.values(), key=lambda t: _order(t.marks[0]))}
+        ordered = sorted(self.by_id.values(), key=lambda trace: trace.run_id)
+        ordered.sort(key=lambda trace: trace.marks[0].time or 0.0)
+        self.by_id.clear()
+        self.by_id.update((trace.run_id, trace) for trace in ordered)
 
     def _subject(self, job: dict[str, Any], facets: dict[str, Any]) -> tuple[Job, Position]:
         name = _text(job, "name") or ""

@@ -73,14 +73,15 @@ def show(verdict: Verdict, args: argparse.Namespace, *, scenarios: bool = False)
             findings_text(verdict.findings, colour=colour),
             summary(verdict, colour=colour),
         ]
-        print(_encodable("\n\n".join(filter(None, blocks))))
+        print(encodable("\n\n".join(filter(None, blocks))))
     if on_github():
         # The runner reads both streams, and JSON must stay alone on its own.
         for annotation in github_annotations(verdict.findings):
-            print(_encodable(annotation), file=sys.stderr if as_json else sys.stdout)
+            print(encodable(annotation), file=sys.stderr if as_json else sys.stdout)
     return 0 if verdict.ok else 1
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
+    """The text with what standard output's encoding lacks spelled as escapes."""
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -33,8 +33,9 @@ def _line(text: str) -> str:
 
 def finding_lines(finding: Finding) -> Iterator[str]:
     """What follows a finding's headline."""
+    obvious = f"{finding.job}.".startswith(f"{finding.scenario}.")
     rows = {
-        "scenario": finding.scenario if not (finding.job or "").startswith(finding.scenario or "") else None,
+        "scenario": None if obvious else finding.scenario,
         "path": finding.path
         and (f"{finding.path} of {finding.event_type}" if finding.event_type else finding.path),
         "expected": finding.expected,

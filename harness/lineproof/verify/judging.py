@@ -51,8 +51,6 @@ def judge(
     expected = load_expected()
     parts = divide(traces, capture.ledger, expected)
     applied = {id(file) for part in parts for file in part.files}
-    for part in parts:
-        part.files += _operator_files(part, capture)
     # One more pass fetches the events of every part that has a file.
     capture.load([trace for part in parts if part.live_files for trace in part.traces])
 
@@ -93,15 +91,6 @@ def _evidence(capture: Capture, traces: Traces, parts: Sequence[Part]) -> Eviden
         frozenset(job for part in parts for file in part.live_files for job in file.deferred_jobs),
         frozenset(part.name for part in parts if part.record and part.record.aborted),
     )
-
-
-def _operator_files(part: Part, capture: Capture) -> list[ExpectedFile]:
-    if not (part.record and part.record.operator_checks):
-        return []
-    from lineproof.expected import from_operator
-
-    checks = part.record.operator_checks
-    return [from_operator(check, airflow=capture.airflow, provider=capture.provider) for check in checks]
 
 
 def _assigned(findings: Iterable[Finding], parts: Sequence[Part]) -> dict[int | None, list[Finding]]:

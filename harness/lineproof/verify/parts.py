@@ -70,8 +70,20 @@ def _by_scenario(traces: Traces, ledger: Ledger, expected: Sequence[ExpectedFile
         # The file of a DAG that only ever runs when triggered applies wherever it was triggered.
         triggered = sorted({run.dag_id for run in own.dag_runs} - started)
         applying = [file for dag in (record.dag_id, *triggered) for file in files[dag]]
+        applying += _operator_files(record, ledger)
         parts.append(Part(name, record.dag_id, runs[name], applying, record, own))
     return parts
+
+
+def _operator_files(record: ScenarioRecord, ledger: Ledger) -> list[ExpectedFile]:
+    if not record.operator_checks:
+        return []
+    from lineproof.expected import from_operator
+
+    return [
+        from_operator(check, airflow=ledger.airflow, provider=ledger.provider)
+        for check in record.operator_checks
+    ]
 
 
 def _by_file(traces: Traces, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[Part]:

@@ -37,10 +37,11 @@ class Schemas:
     def __init__(self, custom: tuple[Path, ...] = ()) -> None:
         derived = orjson.loads(Path(__file__).with_name("derived.json").read_bytes())
         self._definitions: dict[str, Any] = derived["$defs"]
-        self._known: dict[str, dict[str, tuple[tuple[int, ...], str]]] = {}
+        # By the name of a schema's file, its versions, and in each the definition of each facet.
+        self._known: dict[str, dict[tuple[int, ...], dict[str, str]]] = {}
         for url, definition in derived["facets"].items():
             if parts := _FACET_URL.fullmatch(url):
-                self._known.setdefault(parts[4], {})[parts[5]] = _version(parts), definition
+                self._known.setdefault(parts[4], {}).setdefault(_version(parts), {})[parts[5]] = definition
         names = {
             n.removeprefix("base."): {"$ref": f"#/$defs/{n}"} for n in self._definitions if n[:5] == "base."
         }
@@ -75,15 +76,14 @@ class Schemas:
             return _Standard(own, url.rpartition("/")[2])
         if not (parts := _FACET_URL.fullmatch(url)):
             return None
-        in_file = self._known.get(parts[4], {})
-        name = parts[5] or parts[4]
-        if name in in_file:
-            known, definitions = in_file[name][0], [in_file[name][1]]
-        elif in_file and name == parts[4]:
-            known, definitions = next(iter(in_file.values()))[0], [d for _, d in in_file.values()]
-        else:
+        version, versions, name = _version(parts), self._known.get(parts[4], {}), parts[5] or parts[4]
+        known = min((v for v in versions if v >= version), default=max(versions, default=version))
+        in_file = versions.get(known, {})
+        definitions = (
+            [in_file[name]] if name in in_file else list(in_file.values()) if name == parts[4] else []
+        )
+        if not definitions:
             return None
-        version = _version(parts)
         label = f"{name} {'-'.join(map(str, known))}"
         if version == known:
             return _Standard(self._compiled(*definitions), label)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import pkgutil
+import re
 import types
 from enum import Enum
 from importlib import import_module
@@ -33,6 +34,8 @@ _BEYOND_THE_CLASSES: dict[str, dict[str, Any]] = {
     "lineage.LineageJobEntry": _NAMED_IN_FULL,
     "lineage.LineageJobInput": _NAMED_IN_FULL,
 }
+# Earlier versions that demand what the class does: only optional fields have been added since.
+_SAME_DEMANDS = {"DataQualityAssertionsDatasetFacet": "1-1-0", "DataQualityMetricsDatasetFacet": "1-0-0"}
 
 
 def derive() -> dict[str, Any]:
@@ -45,7 +48,10 @@ def derive() -> dict[str, Any]:
             if isinstance(cls, type) and attrs.has(cls) and cls.__module__ == module.__name__:
                 definitions[_name(cls)] = _object(cls)
                 if issubclass(cls, base.BaseFacet) and module is not base:
-                    facets[cast(Any, cls)._get_schema()] = _name(cls)
+                    url = cast(Any, cls)._get_schema()
+                    facets[url] = _name(cls)
+                    if earlier := _SAME_DEMANDS.get(cls.__name__):
+                        facets[re.sub(r"\d+-\d+-\d+", earlier, url)] = _name(cls)
     return {"openlineage-python": version("openlineage-python"), "facets": facets, "$defs": definitions}
 
 
