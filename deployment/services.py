@@ -112,6 +112,11 @@ class Deployment:
         """End a service and all its children at once, as a power cut would."""
         _kill(_family(*self._state["services"][service]))
 
+    def service_of(self, pid: int) -> str:
+        """The service that a process belongs to: ``worker-1``, ``scheduler``."""
+        ancestors = {process.pid for process in psutil.Process(pid).parents()}
+        return next(name for name, process in self._processes.items() if process.pid in ancestors)
+
     def _start(self) -> None:
         ask = "from importlib.metadata import version; print(version('apache-airflow'))"
         self.version = self._run([self.python, "-c", ask]).strip()
