@@ -1,6 +1,16 @@
 """What a data catalog would read from a capture, by a consumer's mapping."""
 
 from lineproof.catalog.consumer import AssetType, Consumer, Source, affected, load_consumer
-from lineproof.catalog.reading import Asset, Property, assets
+from lineproof.catalog.reading import Asset, Property, assets, assets_of
 
-__all__ = ["Asset", "AssetType", "Consumer", "Property", "Source", "affected", "assets", "load_consumer"]
+__all__ = [
+    "Asset",
+    "AssetType",
+    "Consumer",
+    "Property",
+    "Source",
+    "affected",
+    "assets",
+    "assets_of",
+    "load_consumer",
+]

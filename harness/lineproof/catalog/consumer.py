@@ -5,18 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from lineproof.catalog.values import CONVERSIONS
+from lineproof.expected.document import Table, listed, parse, read_text, suggestion
+from lineproof.expected.versions import version_range
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 
 VERSION = 1
 KINDS = ("dag", "task", "other")
-MAX_BYTES = 1 << 20
 _BUILT_IN = Path(__file__).parent / "consumers"
 _PATH = re.compile(r"(eventTime|eventType|producer|schemaURL|job|run|inputs|outputs)(\[\]|\.[^.\[\]\s]+)*")
 
@@ -59,7 +58,7 @@ def load_consumer(name_or_path: str | Path = "atlan") -> Consumer:
         raise LineproofError(
             f"no consumer {str(name_or_path)!r}: give {' or '.join(built_in)}, or the path of a mapping file"
         )
-    return _Reader(Path(name_or_path)).consumer()
+    return _read(Path(name_or_path))
 
 
 def affected(event_path: str, kind: str | None = None, consumer: Consumer | None = None) -> list[str]:
@@ -78,111 +77,87 @@ def affected(event_path: str, kind: str | None = None, consumer: Consumer | None
 
 @cache
 def _built_in(name: str) -> Consumer:
-    return _Reader(_BUILT_IN / f"{name}.yaml").consumer()
+    return _read(_BUILT_IN / f"{name}.yaml")
 
 
-class _Reader:
-    """Checks a mapping file as it reads it, and names the line of the first mistake."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def consumer(self) -> Consumer:
-        top = self.document()
-        if not isinstance(top, dict):
-            raise self.error("a mapping file holds name, and dag, task or other")
-        if top.get("version", VERSION) != VERSION:
-            message = f"this lineproof reads version {VERSION} of mapping files, not {top['version']!r}"
-            raise self.error(message, top, "version")
-        self.only(top, ("version", "name", *KINDS))
-        types = {kind: self.asset_type(self.table(top, kind), kind) for kind in KINDS if kind in top}
-        if not types:
-            raise self.error("the mapping describes no asset: add dag, task or other")
-        return Consumer(self.text(top, "name", self.path.stem), types)
-
-    def document(self) -> Any:
-        from ruamel.yaml import YAML, YAMLError
-
-        if self.path.stat().st_size > MAX_BYTES:
-            raise self.error("a mapping file may hold at most 1 MiB")
-        try:
-            return YAML().load(self.path.read_text(encoding="utf-8-sig"))
-        except (YAMLError, UnicodeDecodeError, RecursionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            place = Location(str(self.path), mark.line + 1 if mark else None)
-            raise LineproofError(f"not valid YAML: {getattr(error, 'problem', error)}", place) from None
-
-    def asset_type(self, table: Any, kind: str) -> AssetType:
-        self.only(table, ("type", "properties"))
-        rows = self.table(table, "properties")
-        return AssetType(
-            self.text(table, "type", kind), {str(name): self.source(rows, name) for name in rows}
+def _read(path: Path) -> Consumer:
+    top = parse(read_text(path), str(path))
+    if not isinstance(top, Table):
+        raise LineproofError(
+            "is not a consumer's mapping, which holds dag, task or other", Location(str(path), 1)
         )
+    if top.get("version", VERSION) != VERSION:
+        message = f"this lineproof reads version {VERSION} of mapping files, not {top['version']!r}"
+        raise LineproofError(message, top.at("version"))
+    _only(top, ("version", "name", *KINDS))
+    types = {kind: _asset_type(_table(top, kind), kind) for kind in KINDS if kind in top}
+    if not types:
+        raise LineproofError("describes no asset. Add dag, task or other", top.place)
+    return Consumer(_text(top, "name", path.stem), types)
 
-    def source(self, rows: Any, name: str) -> Source:
-        row = self.table(rows, name)
-        self.only(row, ("from", "assigned", "as", "event", "after", "max_emails", "if_empty"))
-        if row == {"assigned": True}:
-            return Source()
-        if "assigned" in row or not row.get("from"):
-            raise self.error(f"{name} needs either `from`, or `assigned: true` alone", rows, name)
-        conversion = self.choice(row, "as", CONVERSIONS, "text")
-        limit = row.get("max_emails")
-        if limit is not None and (conversion != "owners" or type(limit) is not int or limit < 1):
-            raise self.error("max_emails is a number above 0, and needs `as: owners`", row, "max_emails")
-        paths = row["from"] if isinstance(row["from"], list) else [row["from"]]
-        return Source(
-            tuple(self.event_path(path, row, "from") for path in paths),
-            conversion,
-            self.choice(row, "event", ("any", "start", "end"), "any"),
-            self.event_path(row["after"], row, "after") if "after" in row else None,
-            limit,
-            self.causes(row),
+
+def _asset_type(table: Table, kind: str) -> AssetType:
+    _only(table, ("type", "properties"))
+    rows = _table(table, "properties")
+    return AssetType(_text(table, "type", kind), {name: _source(rows, name) for name in rows})
+
+
+def _source(rows: Table, name: str) -> Source:
+    row = _table(rows, name)
+    _only(row, ("from", "assigned", "as", "event", "after", "max_emails", "if_empty"))
+    if row == {"assigned": True}:
+        return Source()
+    if "assigned" in row or not row.get("from"):
+        raise LineproofError(f"{name} needs either `from`, or `assigned: true` alone", rows.at(name))
+    conversion = _choice(row, "as", CONVERSIONS, "text")
+    limit = row.get("max_emails")
+    if limit is not None and (conversion != "owners" or type(limit) is not int or limit < 1):
+        raise LineproofError("max_emails is a number above 0, and needs `as: owners`", row.at("max_emails"))
+    return Source(
+        tuple(_event_path(path, row.at("from")) for path in listed(row["from"])),
+        conversion,
+        _choice(row, "event", ("any", "start", "end"), "any"),
+        _event_path(row["after"], row.at("after")) if "after" in row else None,
+        limit,
+        _causes(row),
+    )
+
+
+def _causes(row: Table) -> tuple[tuple[str, str], ...]:
+    if not isinstance(causes := row.get("if_empty"), Table):
+        return () if causes is None else (("", _text(row, "if_empty", "")),)
+    for versions in causes:
+        version_range(versions, causes.at(versions))
+    return tuple((versions, _text(causes, versions, "")) for versions in causes)
+
+
+def _event_path(path: object, place: Location) -> str:
+    if not isinstance(path, str) or not _PATH.fullmatch(path):
+        raise LineproofError(
+            f"{path!r} is not a path in an event, such as job.facets.ownership.owners[].name", place
         )
+    return path
 
-    def causes(self, row: Any) -> tuple[tuple[str, str], ...]:
-        from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-        if "if_empty" not in row:
-            return ()
-        if not isinstance(causes := row["if_empty"], dict):
-            return (("", self.text(row, "if_empty", "")),)
-        for versions in causes:
-            try:
-                SpecifierSet(str(versions))
-            except InvalidSpecifier:
-                message = f"{versions!r} is not a range of Airflow versions, such as '>=3'"
-                raise self.error(message, causes, versions) from None
-        return tuple((versions, self.text(causes, versions, "")) for versions in causes)
+def _table(parent: Table, key: str) -> Table:
+    if not isinstance(table := parent.get(key), Table) or not table:
+        raise LineproofError(f"{key} must hold keys and values", parent.at(key))
+    return table
 
-    def event_path(self, path: Any, row: Any, key: str) -> str:
-        if not isinstance(path, str) or not _PATH.fullmatch(path):
-            message = f"{path!r} is not a path in an event, such as job.facets.ownership.owners[].name"
-            raise self.error(message, row, key)
-        return path
 
-    def table(self, parent: Any, key: str) -> Any:
-        if not isinstance(parent.get(key), dict) or not parent[key]:
-            raise self.error(f"{key} must hold keys and values", parent, key)
-        return parent[key]
+def _text(parent: Table, key: str, default: str) -> str:
+    if not isinstance(value := parent.get(key, default), str):
+        raise LineproofError(f"{key} must be text", parent.at(key))
+    return value
 
-    def text(self, parent: Any, key: str, default: str) -> str:
-        if not isinstance(value := parent.get(key, default), str):
-            raise self.error(f"{key} must be text", parent, key)
-        return str(value)
 
-    def choice(self, row: Any, key: str, choices: Collection[str], default: str) -> str:
-        if (value := self.text(row, key, default)) not in choices:
-            raise self.error(f"`{key}` is one of {', '.join(choices)}, not {value!r}", row, key)
-        return value
+def _choice(row: Table, key: str, choices: Collection[str], default: str) -> str:
+    if (value := _text(row, key, default)) not in choices:
+        raise LineproofError(f"`{key}` cannot be {value!r}. {suggestion(value, choices)}", row.at(key))
+    return value
 
-    def only(self, table: Any, known: tuple[str, ...]) -> None:
-        for key in table:
-            if key not in known:
-                near = get_close_matches(str(key).lower(), known, 1)
-                advice = f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(known)}"
-                raise self.error(f"unknown key {key!r}; {advice}", table, key)
 
-    def error(self, message: str, table: Any = None, key: str | None = None) -> LineproofError:
-        line = None if table is None else (table.lc.data or {}).get(key, [table.lc.line])[0] + 1
-        return LineproofError(message, Location(str(self.path), line))
+def _only(table: Table, known: tuple[str, ...]) -> None:
+    for key in table:
+        if key not in known:
+            raise LineproofError(f"unknown key {key!r}. {suggestion(key, known)}", table.at(key))

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
+from lineproof.captures import Capture
+from lineproof.captures.secrets import Secrets
+from lineproof.captures.traces import Trace
+from lineproof.captures.values import dig
 from lineproof.catalog.consumer import Consumer, Source, load_consumer
 from lineproof.catalog.values import CONVERSIONS, emails_past, owner_names
+from lineproof.expected.versions import within
 from lineproof.model.runs import Event, Run
+
+_Item = TypeVar("_Item")
+_Job = tuple[str, str, str]
+_Recency = tuple[float, float, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +76,31 @@ def assets(runs: Iterable[Run], consumer: Consumer | str = "atlan") -> list[Asse
     """One asset for each job that the consumer knows, read from the run that began last."""
     if isinstance(consumer, str):
         consumer = load_consumer(consumer)
-    last: dict[tuple[str, str, str], Run] = {}
-    for run in runs:
-        key = (run.namespace, run.job, run.kind)
-        if run.kind in consumer.types and (key not in last or _recency(run) > _recency(last[key])):
-            last[key] = run
-    return [_asset(last[key], consumer) for key in sorted(last)]
+    ranked = (((r.namespace, r.job, r.kind), (r.began or 0, r.ended or 0, r.run_id), r) for r in runs)
+    return [_asset(run, consumer) for run in _latest(ranked) if run.kind in consumer.types]
 
 
-def _recency(run: Run) -> tuple[float, float, str]:
-    return run.began or 0, run.ended or 0, run.run_id
+def assets_of(capture: Capture, consumer: Consumer) -> list[Asset]:
+    """The assets of a capture, with secrets masked. Only the last runs are held in memory."""
+    secrets = Secrets(capture.ledger.secrets if capture.ledger else ())
+    mask = secrets.mask
+
+    def ranked(trace: Trace) -> tuple[_Job, _Recency, Trace]:
+        job, times = trace.job, [mark.time for mark in trace.marks if mark.time is not None] or [0]
+        return (job.namespace, job.name, job.kind), (min(times), max(times), trace.run_id), trace
+
+    def masked(run: Run) -> Run:
+        events = tuple(Event(secrets.mask_value(event.data), event.location) for event in run.events)
+        return replace(
+            run, run_id=mask(run.run_id), job=mask(run.job), namespace=mask(run.namespace), events=events
+        )
+
+    last = capture.load(_latest(map(ranked, capture.traces().by_id.values())))
+    return [_asset(masked(run), consumer) for run in last if run.kind in consumer.types]
+
+
+def _latest(ranked: Iterable[tuple[_Job, _Recency, _Item]]) -> list[_Item]:
+    return list({job: item for job, _, item in sorted(ranked, key=lambda entry: entry[:2])}.values())
 
 
 def _asset(run: Run, consumer: Consumer) -> Asset:
@@ -123,30 +147,14 @@ def _convert(raw: Any, source: Source, event: Event) -> tuple[Any, str | None]:
 def _why_empty(source: Source, events: Sequence[Event]) -> str:
     if not events:
         return f"the run has no {'START' if source.event == 'start' else 'terminal'} event"
-    path = source.paths[0]
-    facet = ".".join(path.split(".")[:3])
+    facets = [".".join(path.split(".")[:3]) for path in source.paths if path.startswith("run.facets.")]
     # The mapping's usual cause would mislead when the whole facet is missing.
-    if path.startswith("run.facets.") and all(_at(event.data, facet) is None for event in events):
-        return f"the run has no {facet}"
+    if facets and all(_at(event.data, facet) is None for event in events for facet in facets):
+        return f"the run has no {facets[0]}"
     fact = f"nothing at {' or '.join(source.paths)}"
-    cause = _usual_cause(source, _at(events[0].data, "run.facets.processing_engine.version"))
-    return f"{cause} ({fact})" if cause else fact
-
-
-def _usual_cause(source: Source, airflow: Any) -> str | None:
-    from packaging.specifiers import SpecifierSet
-    from packaging.version import InvalidVersion, Version
-
-    try:
-        release = Version(str(airflow)).base_version
-    except InvalidVersion:
-        release = None
-    causes = (
-        cause
-        for versions, cause in source.if_empty
-        if not versions or (release and release in SpecifierSet(versions))
-    )
-    return next(causes, None)
+    airflow = str(_at(events[0].data, "run.facets.processing_engine.version"))
+    causes = [cause for versions, cause in source.if_empty if not versions or within(airflow, versions)]
+    return f"{causes[0]} ({fact})" if causes else fact
 
 
 def _blank(value: Any) -> bool:
@@ -156,8 +164,7 @@ def _blank(value: Any) -> bool:
 def _at(data: Any, path: str) -> Any:
     """The value at a dotted path. ``[]`` gathers what follows it from each item of a list."""
     head, each, rest = path.partition("[]")
-    for key in filter(None, head.split(".")):
-        data = data.get(key) if isinstance(data, dict) else None
+    data = dig(data, *filter(None, head.split(".")))
     if not each:
         return data
     found = (

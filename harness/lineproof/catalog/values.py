@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from lineproof.captures.values import instant
+
 _EMAIL = re.compile(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+")
-_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:?\d\d)?")
 # Python's parser is not made for long input.
 _MAX_REPR = 100_000
 
@@ -27,7 +28,7 @@ def _integer(value: Any) -> int:
 
 
 def _time(value: Any) -> str:
-    if not isinstance(value, str) or not _TIME.fullmatch(value):
+    if not isinstance(value, str) or instant(value) is None:
         raise ValueError("a time")
     return value
 
