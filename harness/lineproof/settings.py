@@ -104,7 +104,9 @@ def _flattened(config: Mapping[str, Any]) -> dict[str, str]:
     for name, value in config.items():
         nested = isinstance(value, dict) and "." not in name
         flat.update({f"{name}.{key}": inner for key, inner in value.items()} if nested else {name: value})
-    return {
-        key: value if isinstance(value, str) else json.dumps(value, default=str)
-        for key, value in flat.items()
-    }
+    return {key: as_text(value) for key, value in flat.items()}
+
+
+def as_text(value: object) -> str:
+    """A setting's value as airflow.cfg would hold it."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)

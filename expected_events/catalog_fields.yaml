@@ -1,0 +1,53 @@
+dag: catalog_fields
+description: Every property of Atlan's that an event can fill.
+
+config:
+  openlineage.include_full_task_info: true    # for conn_id, sql and pool_slots
+connections:
+  orders_db: {conn_type: sqlite, host: ":memory:"}
+
+runs:
+  - task: warehouse.total
+
+catalog:
+  - values:
+      name: catalog_fields
+      description: Sums the day's orders
+      sourceOwners: >-
+        finance, team01@example.com, team02@example.com, team03@example.com, team04@example.com,
+        team05@example.com, team06@example.com, team07@example.com, team08@example.com,
+        team09@example.com, team10@example.com
+      airflowDagScheduleDelta: 21600
+      airflowTags: [finance, orders]
+      airflowRunOpenLineageState: COMPLETE
+    require: [airflowRunName, airflowRunType, airflowRunStartTime, airflowRunEndTime]
+
+  - when: {provider: ">=1.14"}
+    require: [airflowRunVersion, airflowRunOpenLineageVersion]
+
+  - task: warehouse.total
+    values:
+      name: warehouse.total
+      airflowDagName: catalog_fields
+      airflowTaskGroupName: warehouse
+      airflowTaskOperatorClass: SQLExecuteQueryOperator
+      airflowTaskConnectionId: orders_db
+      airflowTaskSql: SELECT 19 + 23 AS total
+      sourceOwners: {$contains: team11@example.com}
+      airflowTaskPoolSlots: 2
+      airflowTaskPriorityWeight: 5
+      airflowTaskQueue: reporting
+      airflowTaskRetryNumber: 3
+      airflowTaskTriggerRule: none_failed
+      airflowTags: [finance, orders]
+      airflowRunOpenLineageState: COMPLETE
+      airflowRunVersion: "{{ is_version(result) }}"
+      airflowRunOpenLineageVersion: "{{ is_version(result) }}"
+    require: [airflowRunName, airflowRunType, airflowRunStartTime, airflowRunEndTime]
+
+  # Airflow 3 leaves these two empty.
+  - when: {airflow: "<3"}
+    values: {airflowDagSchedule: 21600.0 seconds}
+  - when: {airflow: "<3"}
+    task: warehouse.total
+    values: {airflowTaskPool: default_pool}

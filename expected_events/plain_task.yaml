@@ -1,0 +1,14 @@
+dag: plain_task
+runs:
+  - dag: plain_task
+    start:
+      job.facets.airflow.tasks: {$keys: [greet]}
+      run.facets.airflowDagRun.dagRun.run_type: manual
+  - task: greet
+    try: 1
+    every_event:
+      job.facets.jobType: {integration: AIRFLOW, jobType: TASK, processingType: BATCH}
+      run.facets.airflow.task: {task_id: greet, owner: airflow, retries: 0}
+      run.facets.parent.job.name: plain_task
+      inputs: []
+      outputs: []

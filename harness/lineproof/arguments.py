@@ -1,0 +1,73 @@
+"""The options of a run, which ``lineproof run`` and pytest share. Pytest loads this in every project."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+
+def add_run_options(add: Callable[..., object], prefix: str) -> None:
+    """Declare the options through ``add``, each name after ``prefix``."""
+
+    def option(name: str, metavar: str, kind: Callable[[str], object], summary: str, **more: object) -> None:
+        add(prefix + name, metavar=metavar, type=kind, help=summary, **more)
+
+    option("config", "SECTION.KEY=VALUE", setting, "an Airflow setting for every scenario", action="append")
+    option("events-out", "FILE", Path, "save the events as JSON Lines, with the ledger beside them")
+    option("report", "FILE", Path, "write an HTML report")
+    option("shard", "I/N", _shard, "run the I-th of N parts of the suite")
+    option("timeout", "SECONDS", positive, "how long a scenario may take (default: 300)")
+    option("cores", "N", positive, "how many cores to use (default: all)")
+    option("logical-date", "DATE", past_instant, "the DAG runs' logical date (default: now)")
+    add(prefix + "loop-facts", action="store_true", help="enrich every scenario's events with loop facts")
+    option("airflow-url", "URL", str, "run on this existing Airflow, through its REST API")
+    option("collector", "[HOST:]PORT", _address, "where that Airflow sends its events (default: 5000)")
+
+
+def request_fields(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """The fields of a ``Request``, from parsed options."""
+    names = ("shard", "timeout", "cores", "logical_date", "loop_facts", "airflow_url", "collector")
+    given = {name: value for name in names if (value := values[prefix + name])}
+    return {**given, "config": dict(values[prefix + "config"] or ())}
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or "." not in name:
+        raise argparse.ArgumentTypeError(f"must be SECTION.KEY=VALUE, not {text!r}")
+    return name.strip(), value
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError(f"must be I/N with I from 1 to N, such as 2/3, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def past_instant(text: str) -> datetime:
+    try:
+        instant = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be an ISO date such as 2026-03-31, not {text!r}") from None
+    instant = instant if instant.tzinfo else instant.replace(tzinfo=timezone.utc)
+    if instant > datetime.now(timezone.utc):
+        raise argparse.ArgumentTypeError(f"{text} is in the future, and Airflow would wait for it")
+    return instant
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or not 0 < int(port) < 1 << 16:
+        raise argparse.ArgumentTypeError(f"must be PORT or HOST:PORT, not {text!r}")
+    return host.strip("[]") or "127.0.0.1", int(port)

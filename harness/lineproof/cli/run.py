@@ -1,0 +1,77 @@
+"""``lineproof run``"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from lineproof.arguments import add_run_options, request_fields
+from lineproof.captures import Capture
+from lineproof.cli.options import add_verify_options, show, verify_options
+from lineproof.model.errors import LineproofError
+from lineproof.model.findings import Verdict
+from lineproof.render.text import scenario_line
+from lineproof.running import Request, Suite, outputs
+from lineproof.settings import load_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="DAG files or folders (default: dags)"
+    )
+    add_verify_options(parser)
+    add_run_options(parser.add_argument, "--")
+    parser.add_argument(
+        "--dag", action="append", default=[], metavar="ID", help="run only this DAG; * stands for any text"
+    )
+    parser.add_argument("--watch", action="store_true", help="stay, and redo what each saved file affects")
+
+
+def execute(args: argparse.Namespace) -> int:
+    settings = load_settings()
+    request = Request(
+        tuple(args.paths), args.expected, only=tuple(args.dag), **request_fields(vars(args), "")
+    )
+    if args.watch and request.airflow_url:
+        raise LineproofError("--watch needs the local engine, and cannot go with --airflow-url")
+    outputs.prepare(args.events_out, args.report)
+    with Suite(request, settings, verify_options(args, settings)) as suite:
+        _say(args, f"Airflow {suite.engine.airflow}, OpenLineage provider {suite.engine.provider}")
+        return _watch(suite, args) if args.watch else _once(suite, args)
+
+
+def _say(args: argparse.Namespace, text: str) -> None:
+    print(text, file=sys.stderr if args.format == "json" else sys.stdout, flush=True)
+
+
+def _progress(args: argparse.Namespace, verdict: Verdict) -> None:
+    for scenario in verdict.scenarios:
+        _say(args, scenario_line(scenario, colour=sys.stdout.isatty() and args.format != "json"))
+
+
+def _once(suite: Suite, args: argparse.Namespace) -> int:
+    total, captures = Verdict(), []
+    for verdict, capture in suite.results():
+        _progress(args, verdict)
+        total += verdict
+        if capture and (args.events_out or args.report):
+            captures.append(Capture(capture.path, capture.ledger, name=capture.name))
+    total += suite.conclusion(total)
+    outputs.write(captures, total, suite.files, args.events_out, args.report)
+    _say(args, "")
+    return show(total, args)
+
+
+def _watch(suite: Suite, args: argparse.Namespace) -> int:
+    from lineproof.running.watch import Watcher
+
+    watcher = Watcher(suite, lambda verdict: _progress(args, verdict))
+    for verdict in watcher.rounds():
+        if isinstance(verdict, LineproofError):
+            _say(args, f"lineproof: error: {verdict}")
+        else:
+            outputs.write(watcher.captures, verdict, suite.files, args.events_out, args.report)
+            show(verdict, args)
+        _say(args, "Watching for changes. Press Ctrl-C to stop.\n")
+    return 0

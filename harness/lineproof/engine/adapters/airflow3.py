@@ -1,0 +1,142 @@
+"""Airflow 3: tasks run under a supervisor, and reach the database through the execution API."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from datetime import datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lineproof.engine import records
+from lineproof.engine.adapters import execution_api, worker3
+from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
+from lineproof.model.scenario import Step
+
+
+class Airflow3(Adapter):
+    _app: Any = None
+    _server: execution_api.Server
+
+    def load(self) -> None:
+        bundles = [
+            {
+                "name": self._bundle(root),
+                "classpath": f"{__package__}.bundle.VersionedBundle",
+                "kwargs": {"path": str(root)},
+            }
+            for root in self.plan.roots
+        ]
+        os.environ["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"] = json.dumps(bundles).replace(
+            "$", "\\u0024"
+        )
+        os.environ["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH"] = str(self.plan.work / "bundles")
+        os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = str(self.plan.roots[0])
+        # The API answers only between the scheduler's passes, and its tokens are not renewed.
+        os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", "120")
+        os.environ.setdefault("AIRFLOW__EXECUTION_API__JWT_EXPIRATION_TIME", str(7 * 24 * 3600))
+        import_module("airflow.dag_processing.dagbag")
+
+    def _bundle(self, root: Path) -> str:
+        number = self.plan.roots.index(root)
+        return f"dags-folder-{number + 1}" if number else "dags-folder"
+
+    def warm(self) -> None:
+        if self._app is not None:
+            return
+        from airflow.listeners.listener import get_listener_manager
+        from sqlalchemy.orm import configure_mappers
+
+        import_module("airflow.jobs.scheduler_job_runner")
+        get_listener_manager()
+        with self.shortcut("serving only the newest execution API"):
+            self._app = execution_api.newest_version_app()
+            execution_api.derive_only_the_newest_version()
+        self._app = self._app or execution_api.full_app()
+        configure_mappers()
+        worker3.attribute_records(records.attribute_to)
+        for shortcut in worker3.SHORTCUTS:
+            with self.shortcut(shortcut.__name__.replace("_", " ")):
+                shortcut()
+        self.preload(worker3.LAZY_IMPORTS)
+
+    def parse(self, path: Path, root: Path) -> Parsed:
+        from airflow.dag_processing.dagbag import BundleDagBag
+
+        bag = BundleDagBag(
+            dag_folder=path, bundle_path=root, bundle_name=self._bundle(root), load_op_links=False
+        )
+        return Parsed(
+            root,
+            list(bag.dags.values()),
+            {root / file: text for file, text in bag.import_errors.items()},
+            bag,
+        )
+
+    def waits_for_assets(self, dag: Any) -> bool:
+        return bool(getattr(dag.timetable, "asset_condition", None))
+
+    def store(self, parsed: Sequence[Parsed]) -> None:
+        from airflow.dag_processing.bundles.manager import DagBundlesManager
+        from airflow.dag_processing.dagbag import sync_bag_to_db
+        from airflow.utils.session import create_session
+
+        from lineproof.engine.adapters.bundle import VERSION
+
+        DagBundlesManager().sync_bundles_to_db()
+        for one in parsed:
+            one.bag.dags = {dag.dag_id: dag for dag in one.dags}
+            one.bag.import_errors = {}
+            sync_bag_to_db(one.bag, self._bundle(one.root), VERSION)
+        with create_session() as session:
+            self._activate_assets(session)
+
+    def _activate_assets(self, session: Any) -> None:
+        """The scheduler does this once a minute; until then a task with an outlet would fail."""
+        from airflow.jobs.job import Job
+        from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
+
+        SchedulerJobRunner(job=Job())._update_asset_orphanage(session=session)
+
+    def enter_lane(self) -> None:
+        super().enter_lane()
+        os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+        self._server = execution_api.Server(self._app)
+        os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = self._server.url
+
+    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
+        from airflow.api.common.trigger_dag import trigger_dag
+        from airflow.utils.platform import getuser
+        from airflow.utils.types import DagRunTriggeredByType
+
+        run = trigger_dag(
+            dag_id,
+            triggered_by=DagRunTriggeredByType.CLI,
+            triggering_user_name=getuser(),
+            conf=conf,
+            logical_date=logical_date,
+            replace_microseconds=False,
+        )
+        return str(run.run_id)
+
+    def new_scheduler(self, assets: bool) -> Scheduler:
+        from airflow.jobs.job import Job
+        from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
+
+        runner = SchedulerJobRunner(job=Job(), scheduler_idle_sleep_time=0)
+        runner._scheduler_use_job_schedule = assets
+        executor = runner.executors[0]
+        # Workers are forked as they are needed, and not `parallelism` of them at once.
+        executor.is_mp_using_fork = False
+        return Scheduler(
+            runner, executor, lambda seconds: self._server.serve(seconds, executor.result_queue._reader)
+        )
+
+    def skip_stored_retry_delays(self, db: sqlite3.Connection) -> None:
+        db.execute("UPDATE task_instance SET retry_at = NULL WHERE retry_at > datetime()")
+
+    def take_step(self, step: Step, dag_id: str, run_id: str) -> None:
+        raise NotImplementedError

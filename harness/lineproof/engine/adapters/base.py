@@ -1,0 +1,170 @@
+"""What the engine needs from a version of Airflow, and the part that all versions share."""
+
+from __future__ import annotations
+
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lineproof.engine.messages import Job, Plan
+from lineproof.model.scenario import Step
+
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=timezone.utc)
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """The DAGs of one file or folder."""
+
+    root: Path
+    dags: Sequence[Any]
+    errors: Mapping[Path, str]
+    #: Airflow's DagBag.
+    bag: Any
+
+
+class Scheduler:
+    """A running scheduler job, between two of its passes."""
+
+    def __init__(self, runner: Any, executor: Any, serve: Callable[[float], None]) -> None:
+        self.runner = runner
+        self.executor = executor
+        #: Answers tasks until a worker reports, or for that many seconds.
+        self.serve = serve
+
+    def collect(self) -> bool:
+        """Take in the workers' results, and say whether one has finished."""
+        from airflow.utils.session import create_session
+
+        before = self.busy()
+        self.executor.sync()
+        if self.busy() == before:
+            return False
+        # Airflow does this after scheduling. With waits skipped, the task might by then be queued
+        # again, and the old result would be taken for a task that died in the queue.
+        with create_session() as session:
+            self.runner._process_executor_events(executor=self.executor, session=session)
+        return True
+
+    def busy(self) -> int:
+        """How many executions the executor has yet to see the end of."""
+        return int(self.executor.slots_occupied)
+
+
+class Adapter(ABC):
+    """The methods are listed in the order that the engine calls them."""
+
+    def __init__(self, plan: Plan, release: tuple[int, int]) -> None:
+        self.plan = plan
+        self.release = release
+        #: What the user should know about how this Airflow is being run.
+        self.notes: list[str] = []
+
+    @contextmanager
+    def shortcut(self, what: str) -> Iterator[None]:
+        """Guard a reach into Airflow that only saves time: where it no longer fits, go without."""
+        try:
+            yield
+        except (ImportError, AttributeError, TypeError, LookupError) as error:
+            self.notes.append(f"Running without a shortcut that does not fit this Airflow: {what} ({error}).")
+
+    @abstractmethod
+    def load(self) -> None:
+        """In the host: import as much of Airflow as parsing needs."""
+
+    @abstractmethod
+    def warm(self) -> None:
+        """In the host, while DAGs are parsed: do once what every lane or task would otherwise repeat."""
+
+    def preload(self, modules: Iterable[str]) -> None:
+        """In the host: import ahead of the tasks. A module that fails will fail again where it is needed."""
+        for module in modules:
+            with suppress(Exception):
+                import_module(module)
+
+    def migrate(self) -> None:
+        from airflow.utils.db import upgradedb
+
+        upgradedb()
+
+    @abstractmethod
+    def parse(self, path: Path, root: Path) -> Parsed: ...
+
+    @abstractmethod
+    def waits_for_assets(self, dag: Any) -> bool: ...
+
+    @abstractmethod
+    def store(self, parsed: Sequence[Parsed]) -> None:
+        """Write parsed DAGs to the database, as the DAG processor does."""
+
+    def enter_lane(self) -> None:
+        """In a new lane, whose database the environment now names."""
+        from airflow import settings
+        from sqlalchemy import event
+        from sqlalchemy.engine import Engine
+
+        @event.listens_for(Engine, "connect")  # type: ignore[untyped-decorator]
+        def never_wait_for_the_disk(connection: Any, _: object) -> None:
+            if "sqlite" in type(connection).__module__:
+                cursor = connection.cursor()
+                cursor.execute("PRAGMA synchronous=OFF")
+                cursor.execute("PRAGMA busy_timeout=60000")
+                cursor.close()
+
+        settings.configure_vars()
+        settings.configure_orm()
+
+    def enter_scenario(self, job: Job) -> None:  # noqa: B027
+        """In a lane, with the scenario's environment in place."""
+
+    @abstractmethod
+    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
+        """Queue a DAG run as ``airflow dags trigger`` does, and return its id."""
+
+    def schedule(self, before_pass: Callable[[Scheduler], bool], *, assets: bool, real_waits: bool) -> None:
+        """Run the scheduler job until ``before_pass`` says to stop."""
+        from airflow.jobs.job import run_job
+        from airflow.models.taskinstance import TaskInstance
+
+        scheduler = self.new_scheduler(assets)
+        runner, one_pass = scheduler.runner, scheduler.runner._do_scheduling
+
+        def stepped_pass(session: Any) -> int:
+            if not before_pass(scheduler):
+                raise SystemExit  # how a scheduler is told to stop
+            return int(one_pass(session))
+
+        runner._do_scheduling = stepped_pass
+        runner._create_dag_runs = lambda *_, **__: None  # those that a timetable would start
+        next_retry = TaskInstance.next_retry_datetime
+        if not real_waits:
+            TaskInstance.next_retry_datetime = lambda *_, **__: _LONG_AGO
+        try:
+            run_job(job=runner.job, execute_callable=runner._execute)
+        finally:
+            TaskInstance.next_retry_datetime = next_retry
+
+    @abstractmethod
+    def new_scheduler(self, assets: bool) -> Scheduler:
+        """A scheduler that never sleeps. ``assets`` says whether an asset can start a DAG."""
+
+    def skip_stored_retry_delays(self, db: sqlite3.Connection) -> None:  # noqa: B027
+        """For an Airflow that stores when a retry is due."""
+
+    def run_triggerer(self) -> None:
+        """In a fork of the lane, once something has deferred."""
+        from airflow.jobs.job import Job, run_job
+        from airflow.jobs.triggerer_job_runner import TriggererJobRunner
+
+        runner = TriggererJobRunner(job=Job())
+        run_job(job=runner.job, execute_callable=runner._execute)
+
+    @abstractmethod
+    def take_step(self, step: Step, dag_id: str, run_id: str) -> None:
+        """Clear or mark a task as the web UI does."""

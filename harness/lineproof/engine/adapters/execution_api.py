@@ -1,0 +1,120 @@
+"""Airflow 3's execution API, served on loopback by the lane's own thread between scheduler passes.
+
+The scheduler relies on row locks to keep out of the API's way, and SQLite has none. Taking turns
+gives the same guarantee, and means that no request is under way when the lane forks a worker.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import selectors
+import socket
+from typing import Any
+
+
+def full_app() -> Any:
+    from airflow.api_fastapi.execution_api.app import create_task_execution_api_app
+
+    return create_task_execution_api_app()
+
+
+def newest_version_app() -> Any:
+    """Airflow's routes as they are written, without the copy that it derives for each past API version."""
+    from airflow.api_fastapi.execution_api.routes import execution_api_router
+    from airflow.api_fastapi.execution_api.versions import bundle
+    from airflow.sdk.api.datamodels._generated import API_VERSION
+    from fastapi import FastAPI
+
+    if bundle.versions[0].value != API_VERSION or bundle.head_version.changes:
+        raise LookupError(f"the task SDK speaks {API_VERSION}, which is not the newest version")
+    full = full_app()
+    from airflow.api_fastapi.execution_api.app import lifespan
+
+    app = FastAPI(lifespan=lifespan, exception_handlers=full.exception_handlers, openapi_url=None)
+    app.include_router(execution_api_router)
+    app.state = full.state
+
+    async def as_newest_version(scope: Any, receive: Any, send: Any) -> None:
+        bundle.api_version_var.set(API_VERSION)
+        await app(scope, receive, send)
+
+    return as_newest_version
+
+
+def derive_only_the_newest_version() -> None:
+    """For the API that the triggerer builds inside itself, which needs Cadwyn's request handling."""
+    from airflow.api_fastapi.execution_api.versions import bundle
+    from cadwyn import route_generation
+
+    generate = route_generation._EndpointTransformer.transform
+
+    def transform_once(self: Any) -> Any:
+        kind = type(bundle)
+        every = kind.__iter__
+        kind.__iter__ = lambda versions: iter(versions.versions[:1])
+        self.routes_that_never_existed = []
+        try:
+            return generate(self)
+        finally:
+            kind.__iter__ = every
+
+    route_generation._EndpointTransformer.transform = transform_once
+
+
+class Server:
+    """Listens from the start, but answers only during ``serve``."""
+
+    def __init__(self, app: Any) -> None:
+        import uvicorn
+
+        self._app = app
+        self._active = 0
+        self._open = asyncio.Event()
+        self._idle = asyncio.Event()
+        # Forks share an epoll object with their parent, but not a poll object.
+        self._loop = asyncio.SelectorEventLoop(selectors.PollSelector())
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        # Forks hold copies of open connections, so a client would not notice one being closed.
+        config = uvicorn.Config(
+            self._admit,
+            interface="asgi3",
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_keep_alive=10**6,
+        )
+        config.load()
+        server = uvicorn.Server(config)
+        server.lifespan = config.lifespan_class(config)
+        self._loop.run_until_complete(server.startup([listener]))
+
+    async def _admit(self, scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)  # type: ignore[no-any-return]
+        await self._open.wait()
+        self._active += 1
+        self._idle.clear()
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self._active -= 1
+            if not self._active:
+                self._idle.set()
+
+    def serve(self, seconds: float, until_readable: Any) -> None:
+        self._loop.run_until_complete(self._serve(seconds, until_readable))
+
+    async def _serve(self, seconds: float, until_readable: Any) -> None:
+        wake = asyncio.Event()
+        timer = self._loop.call_later(seconds, wake.set)
+        self._loop.add_reader(until_readable, wake.set)
+        self._open.set()
+        await wake.wait()
+        self._open.clear()
+        self._loop.remove_reader(until_readable)
+        timer.cancel()
+        await asyncio.sleep(0)  # requests that were just admitted count themselves
+        while self._active:
+            await self._idle.wait()

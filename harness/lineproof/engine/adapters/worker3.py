@@ -1,0 +1,47 @@
+"""Reaches into Airflow 3's supervisor and task runner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+#: What each task, or each fork that its listener makes, would otherwise import for itself.
+LAZY_IMPORTS = (
+    "airflow.executors.local_executor",
+    "airflow.sdk.execution_time.task_runner",
+    "lineproof.engine.adapters.bundle",
+    "lineproof.transport",
+)
+
+
+def attribute_records(attribute_to: Callable[[str, str], None]) -> None:
+    """Tell each task's process which task it is, before it parses the DAG."""
+    from airflow.sdk.execution_time import task_runner
+
+    parse = task_runner.parse
+
+    def attributed_parse(what: Any, *args: Any, **kwargs: Any) -> Any:
+        attribute_to(what.ti.dag_id, what.ti.task_id)
+        return parse(what, *args, **kwargs)
+
+    task_runner.parse = attributed_parse
+
+
+def noticing_at_once_that_a_task_has_exited() -> None:
+    """With every socket closed, the supervisor would sit in ``select`` until its next heartbeat."""
+    from airflow.sdk.execution_time.supervisor import WatchedSubprocess
+
+    service = WatchedSubprocess._service_subprocess
+
+    def service_or_wait(self: Any, max_wait_time: float, *args: Any, **kwargs: Any) -> Any:
+        if self.selector.get_map() or self._exit_code is not None:
+            return service(self, max_wait_time, *args, **kwargs)
+        with suppress(Exception):  # a timeout, which `service` then reports in its own way
+            self._process.wait(timeout=max_wait_time)
+        return self._check_subprocess_exit(*args, **kwargs)
+
+    WatchedSubprocess._service_subprocess = service_or_wait
+
+
+SHORTCUTS = (noticing_at_once_that_a_task_has_exited,)

@@ -1,0 +1,146 @@
+"""Parses DAG files into the database. It runs in a fork, so the user's code never enters a warm process."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lineproof.engine import database, provider
+from lineproof.engine.adapters.base import Adapter, Parsed
+from lineproof.engine.environment import setup_variables
+from lineproof.engine.messages import DagFacts, Discover, Discovery, Plan
+from lineproof.engine.sources import ImportGraph
+from lineproof.model.errors import LineproofError
+from lineproof.model.scenario import Setup
+
+
+def discover(adapter: Adapter, plan: Plan, setups: Sequence[Setup]) -> Discovery:
+    """Parse every DAG under the plan's paths into the plan's database."""
+    parser = _Parser(adapter, plan, setups)
+    return parser.discover({path: path if path.is_dir() else path.parent for path in plan.paths})
+
+
+def rediscover(adapter: Adapter, plan: Plan, request: Discover, before: Discovery) -> Discovery | None:
+    """Replace the DAGs of the changed files. None where only parsing everything is sure to be right."""
+    old = [dag for dag in before.dags.values() if dag.file in request.changed]
+    roots = {dag.file: dag.root for dag in old if dag.listed and dag.file.exists()}
+    if before.errors.keys() & request.changed or roots.keys() != request.changed:
+        return None
+    with closing(database.connect(plan.database)) as db:
+        # A DAG that was only overwritten would go on as its own second version.
+        db.execute("PRAGMA foreign_keys=ON")
+        db.executemany("DELETE FROM dag WHERE dag_id = ?", [(dag.dag_id,) for dag in old])
+    parser = _Parser(adapter, plan, request.setups)
+    parser.dags = {name: dag for name, dag in before.dags.items() if dag.file not in roots}
+    found = parser.discover(roots)
+    unchanged = {file: imports for file, imports in before.imports.items() if file not in roots}
+    return replace(found, errors={**before.errors, **found.errors}, imports={**found.imports, **unchanged})
+
+
+def parse_again(adapter: Adapter, dags: Iterable[DagFacts], target: Path) -> dict[str, DagFacts]:
+    """Parse the files of ``dags`` under the setup that is now in the environment."""
+    parsed = [adapter.parse(file, root) for file, root in {dag.file: dag.root for dag in dags}.items()]
+    for one in parsed:
+        for file, error in one.errors.items():
+            raise LineproofError(f"{file} does not import under this scenario's setup:\n{error}")
+    adapter.store(parsed)
+    forget_schedules(target)
+    return {dag.dag_id: _facts(adapter, dag, one.root) for one in parsed for dag in one.dags}
+
+
+def forget_schedules(path: Path) -> None:
+    """Each DAG is run once, whatever its schedule, and whether or not it asks to start paused."""
+    with closing(database.connect(path)) as db:
+        db.execute("UPDATE dag SET is_paused = 0, next_dagrun_create_after = NULL")
+
+
+class _Parser:
+    def __init__(self, adapter: Adapter, plan: Plan, setups: Sequence[Setup]) -> None:
+        self._setups = setups
+        self._adapter = adapter
+        self._plan = plan
+        self.parsed: list[Parsed] = []
+        self.dags: dict[str, DagFacts] = {}
+        self.errors: dict[Path, str] = {}
+
+    def discover(self, roots: Mapping[Path, Path]) -> Discovery:
+        """Parse each path, under its root, into the plan's database."""
+        loaded = set(sys.modules)
+        graph = ImportGraph()
+        with graph.watching():
+            for path, root in roots.items():
+                self._add(path, root)
+            self._add_trigger_targets()
+        self._adapter.store(self.parsed)
+        forget_schedules(self._plan.database)
+        return Discovery(
+            self.dags,
+            self.errors,
+            {file: graph.reach(file) for file in {*self.errors, *(dag.file for dag in self.dags.values())}},
+            tuple(name for name in sys.modules if name not in loaded and name.startswith("airflow.")),
+        )
+
+    def _add(self, path: Path, root: Path) -> None:
+        parsed = self._adapter.parse(path, root)
+        self._keep(parsed)
+        for file, error in parsed.errors.items():
+            # A second DAG with a known id imports well enough by itself.
+            if "Duplicated" in error or not self._add_with_a_setup(file, root):
+                self.errors[file] = error
+
+    def _add_with_a_setup(self, file: Path, root: Path) -> bool:
+        """A file may read a scenario's variables, or its environment, while it is imported."""
+        original = dict(os.environ)
+        for setup in self._setups:
+            os.environ.update(setup_variables(setup))
+            parsed = self._adapter.parse(file, root)
+            os.environ.clear()
+            os.environ.update(original)
+            if not parsed.errors:
+                self._keep(parsed)
+                return True
+        return False
+
+    def _add_trigger_targets(self) -> None:
+        """A DAG that was named by its file can trigger one from the file next to it."""
+        for root in set(self._plan.roots) - set(self._plan.paths):
+            siblings = None
+            while missing := {target for dag in self.dags.values() for target in dag.triggers} - set(
+                self.dags
+            ):
+                siblings = siblings or self._adapter.parse(root, root)
+                if not (found := [dag for dag in siblings.dags if dag.dag_id in missing]):
+                    break
+                self._keep(replace(siblings, dags=found), listed=False)
+
+    def _keep(self, parsed: Parsed, listed: bool = True) -> None:
+        fresh = []
+        for dag in parsed.dags:
+            facts = replace(_facts(self._adapter, dag, parsed.root), listed=listed)
+            known = self.dags.setdefault(dag.dag_id, facts)
+            if known is facts:
+                fresh.append(dag)
+            elif known.file != facts.file:
+                self.errors[facts.file] = f"the DAG id {dag.dag_id!r} is also used in {known.file}"
+        self.parsed.append(replace(parsed, dags=fresh))
+
+
+def _facts(adapter: Adapter, dag: Any, root: Path) -> DagFacts:
+    targets = (
+        getattr(task, "trigger_dag_id", None) or getattr(task, "partial_kwargs", {}).get("trigger_dag_id")
+        for task in dag.tasks
+    )
+    return DagFacts(
+        dag.dag_id,
+        Path(dag.fileloc),
+        root,
+        triggers=tuple(target for target in targets if isinstance(target, str) and "{{" not in target),
+        waits_for_assets=adapter.waits_for_assets(dag),
+        dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
+        silenced=provider.silenced(dag),
+    )

@@ -1,0 +1,47 @@
+"""Finds a task's log, and makes its end readable."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lineproof.model.ledger import Execution
+
+_TAIL_LINES = 30
+_TAIL_BYTES = 64 * 1024
+
+
+def task_log(logs: Path, execution: Execution) -> str | None:
+    folder = logs / f"dag_id={execution.dag_id}/run_id={execution.dag_run_id}/task_id={execution.task_id}"
+    if execution.map_index is not None and execution.iteration is None:
+        folder /= f"map_index={execution.map_index}"
+    files = list(folder.rglob(f"attempt={execution.try_number}*.log"))
+    if len(files) > 1 and execution.id:
+        files = [file for file in files if execution.id.encode() in file.read_bytes()]
+    return tail(files[0]) if files else None
+
+
+def tail(path: Path) -> str:
+    """The last lines of a log, with Airflow 3's JSON records as plain text."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()
+    readable = [text for line in lines for text in _readable(line) if "::group::" not in text]
+    return "\n".join([line for line in readable if "::endgroup::" not in line][-_TAIL_LINES:])
+
+
+def _readable(line: str) -> Iterator[str]:
+    try:
+        record: dict[str, Any] = json.loads(line)
+        message = f"{record['level'].upper()} {record['event']}"
+    except (ValueError, TypeError, KeyError, AttributeError):
+        yield line
+        return
+    if not str(record.get("logger")).startswith(("airflow.providers.openlineage", "openlineage")):
+        yield from message.splitlines()
+    for error in reversed(record.get("error_detail") or ()):
+        for frame in error.get("frames", ())[-4:]:
+            yield f'  File "{frame["filename"]}", line {frame["lineno"]}, in {frame["name"]}'
+        yield from f"{error.get('exc_type')}: {error.get('exc_value')}".splitlines()

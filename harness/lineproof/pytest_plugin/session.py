@@ -1,0 +1,136 @@
+"""Runs the collected scenarios, and gathers their results from every xdist worker."""
+
+from __future__ import annotations
+
+import pickle
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from lineproof.captures import Capture
+from lineproof.model.errors import LineproofError
+from lineproof.model.findings import Verdict
+from lineproof.model.scenario import Outcome
+from lineproof.pytest_plugin.collection import Collection, ScenarioItem
+from lineproof.pytest_plugin.project import Project, project_of
+from lineproof.render.github import annotations, on_github
+from lineproof.render.text import findings_text, summary
+from lineproof.running import Case, kept, outputs
+from lineproof.verify import options_from, unused_waivers
+
+
+def activate(config: pytest.Config) -> None:
+    option = config.option
+    try:
+        project = project_of(config)
+        outputs.prepare(option.lineproof_events_out, option.lineproof_report)
+    except (LineproofError, OSError) as error:
+        raise pytest.UsageError(f"lineproof: {error}") from None
+    if option.lineproof_airflow_url and getattr(option, "numprocesses", None):
+        raise pytest.UsageError("lineproof: one Airflow sends to one collector, so leave out -n")
+    config.addinivalue_line("markers", "lineproof: a scenario, collected from a DAG and its expected file")
+    session = _Session(config, project)
+    config.pluginmanager.register(session, "lineproof-session")
+    config.pluginmanager.register(Collection(project, session.run), "lineproof-collection")
+
+
+class _Session:
+    def __init__(self, config: pytest.Config, project: Project) -> None:
+        self._config = config
+        self._project = project
+        self._worker: dict[str, Any] | None = getattr(config, "workerinput", None)
+        # Each scenario's result goes into this folder, whichever process ran it.
+        self._results = Path(
+            self._worker["lineproof"] if self._worker else tempfile.mkdtemp(prefix="lineproof-")
+        )
+        if not self._worker:
+            config.add_cleanup(lambda: shutil.rmtree(self._results, ignore_errors=True))
+        self._coming: Iterator[Outcome] | None = None
+        self._arrived: dict[str, Outcome] = {}
+        self._lines: list[str] = []
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["lineproof"] = str(self._results)
+
+    def run(self, item: ScenarioItem) -> None:
+        suite, case = self._project.suite, item.case
+        capture = suite.capture(self._outcome(item)) if case.runnable else None
+        if capture and self._project.recording:
+            case = self._recorded(case, capture)
+        verdict = suite.judge(case, capture)
+        self._store(case, verdict, capture)
+        text = findings_text(verdict.findings)
+        if not verdict.ok:
+            again = capture and kept.command([Path(capture.name)], suite.expected)
+            pytest.fail(text + (f"\n\nTo verify this capture again: {again}" if again else ""), pytrace=False)
+        item.add_report_section("call", "lineproof", text)
+
+    def _outcome(self, item: ScenarioItem) -> Outcome:
+        engine = self._project.suite.engine
+        if self._coming is None:
+            # All start now and run side by side. An xdist worker cannot know which will be its own.
+            items = [] if self._worker else item.session.items
+            cases = [one.case for one in items if isinstance(one, ScenarioItem) and one.case.runnable]
+            self._coming = engine.run(case.scenario for case in cases)
+        while item.name not in self._arrived:
+            outcome = next(self._coming, None) or next(engine.run([item.case.scenario]))
+            self._arrived[outcome.scenario.name] = outcome
+        return self._arrived.pop(item.name)
+
+    def _recorded(self, case: Case, capture: Capture) -> Case:
+        raise NotImplementedError
+
+    def _store(self, case: Case, verdict: Verdict, capture: Capture | None) -> None:
+        option, suite = self._config.option, self._project.suite
+        file = kept.file_for(self._results, case.name)
+        wanted = capture and (option.lineproof_events_out or option.lineproof_report)
+        if capture and wanted:
+            shutil.copyfile(capture.path, file)
+        runnable = sum(not one.skip for one in self._project.cases if isinstance(one, Case))  # type: ignore[union-attr]
+        result = (
+            verdict + Verdict(notes=suite.discovery.notes),
+            (file, capture.ledger, capture.name) if capture and wanted else None,
+            runnable if suite.whole else None,
+        )
+        file.with_suffix(".pickle").write_bytes(pickle.dumps(result))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        results = [pickle.loads(file.read_bytes()) for file in sorted(self._results.glob("*.pickle"))]
+        if self._worker or not results:
+            return
+        total = sum((verdict for verdict, _, _ in results), Verdict())
+        idle = unused_waivers(
+            total, options_from(self._project.settings), whole=results[0][2] == len(results)
+        )
+        if not idle.ok and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        total += idle
+        captures = [
+            Capture(path, ledger, name=name) for path, ledger, name in filter(None, (r[1] for r in results))
+        ]
+        self._write(captures, total)
+        passing = [finding for finding in total.findings if finding.severity != "error"]
+        self._lines = [findings_text([*passing, *idle.findings]), summary(replace(total, scenarios=()))]
+        if enriched := [scenario.name for scenario in total.scenarios if scenario.enriched]:
+            self._lines.insert(1, f"Events enriched by the loop-facts add-on: {', '.join(enriched)}")
+        self._lines += annotations(total.findings) if on_github() else ()
+
+    def _write(self, captures: list[Capture], total: Verdict) -> None:
+        from lineproof.expected import load
+
+        option, expected = self._config.option, self._project.expected
+        wanted = option.lineproof_report and captures and expected.exists()
+        files = load(expected, airflow=captures[0].airflow, provider=captures[0].provider) if wanted else []
+        outputs.write(captures, total, files, option.lineproof_events_out, option.lineproof_report)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._lines:
+            terminalreporter.section("lineproof")
+            for line in filter(None, self._lines):
+                terminalreporter.line(line)

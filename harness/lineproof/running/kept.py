@@ -1,0 +1,59 @@
+"""The captures that a failed run leaves behind, and the commands that follow from them."""
+
+from __future__ import annotations
+
+import secrets
+import shlex
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from os.path import relpath
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lineproof.model.findings import Verdict
+
+if TYPE_CHECKING:
+    from lineproof.captures import Capture
+
+_ROOT = Path(".lineproof")
+_RUNS_KEPT = 20
+
+
+def new_folder() -> Path:
+    """Where one run will keep its captures. It is made only when there is one to keep."""
+    return _ROOT / f"failed-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
+def file_for(folder: Path, scenario: str) -> Path:
+    return folder / f"{scenario.replace('[', '.').removesuffix(']')}.jsonl"
+
+
+def keep(capture: Capture) -> None:
+    from lineproof.captures import save
+
+    file = Path(capture.name)
+    if not file.parent.exists():
+        for old in sorted(_ROOT.glob("failed-*"))[: 1 - _RUNS_KEPT]:
+            shutil.rmtree(old, ignore_errors=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        (_ROOT / ".gitignore").write_text("*\n")
+    save([capture], file)
+
+
+def command(files: Sequence[Path], expected: Path | None) -> str:
+    """What verifies the kept ``files`` again. If there are several, they are all that their folder holds."""
+    events = shlex.quote(str(files[0])) if len(files) == 1 else f"{files[0].parent}/*.jsonl"
+    return f"lineproof verify {events}" + (
+        f" --expected {shlex.quote(relpath(expected))} --partial" if expected else ""
+    )
+
+
+def with_source(verdict: Verdict, source: str) -> Verdict:
+    """Complete the ``record`` command in hints: the verifier does not know where a DAG's file is."""
+    findings = (
+        replace(f, hint=f.hint.replace("PATH_OF_THE_DAG", shlex.quote(source))) if f.hint else f
+        for f in verdict.findings
+    )
+    return replace(verdict, findings=tuple(findings))
