@@ -57,6 +57,12 @@ def _enter(job: Job) -> None:
     os.environ["AIRFLOW_HOME"] = str(home)
     os.environ["AIRFLOW__LOGGING__BASE_LOG_FOLDER"] = str(job.logs)
     transport = environment.capture_transport(job.events)
+    if job.scenario.setup.loop_facts:
+        from lineproof import loop_facts
+
+        transport = loop_facts.wrapped(transport)
+        facets = "AIRFLOW__OPENLINEAGE__CUSTOM_RUN_FACETS"
+        os.environ[facets] = ";".join(filter(None, [os.environ.get(facets), loop_facts.CARRIER]))
     os.environ.update(environment.transport_variables(job.folder, transport))
     provider.forget_configuration()
 

@@ -139,4 +139,6 @@ class Airflow3(Adapter):
         db.execute("UPDATE task_instance SET retry_at = NULL WHERE retry_at > datetime()")
 
     def take_step(self, step: Step, dag_id: str, run_id: str) -> None:
-        raise NotImplementedError
+        from lineproof.engine.adapters import steps3
+
+        steps3.take(step, dag_id, run_id)

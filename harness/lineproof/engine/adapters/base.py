@@ -52,6 +52,13 @@ class Scheduler:
             self.runner._process_executor_events(executor=self.executor, session=session)
         return True
 
+    def dismiss_workers(self) -> None:
+        """LocalExecutor.end() sends one stop for each worker that it finds alive. If a worker takes another's
+        and exits before it is counted, one stop too few is sent, and the executor waits for ever.
+        """
+        for _ in self.executor.workers:
+            self.executor.activity_queue.put(None)
+
     def busy(self) -> int:
         """How many executions the executor has yet to see the end of."""
         return int(self.executor.slots_occupied)
@@ -137,6 +144,7 @@ class Adapter(ABC):
 
         def stepped_pass(session: Any) -> int:
             if not before_pass(scheduler):
+                scheduler.dismiss_workers()
                 raise SystemExit  # how a scheduler is told to stop
             return int(one_pass(session))
 
