@@ -11,6 +11,12 @@ from lineproof.engine.messages import Plan
 
 #: The module and class that serve each known release.
 _ADAPTERS = {
+    (2, 10): ("airflow2", "Airflow2"),
+    (2, 11): ("airflow2", "Airflow2"),
+    (3, 0): ("airflow3", "Airflow3"),
+    (3, 1): ("airflow3", "Airflow3"),
+    (3, 2): ("airflow3", "Airflow3"),
+    (3, 3): ("airflow3", "Airflow3"),
     (3, 4): ("airflow3", "Airflow3"),
 }
 
