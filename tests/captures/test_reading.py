@@ -88,6 +88,11 @@ def nested(depth):
         ("[{} {}]", "1: not JSON: expected , or ]"),
         ("name,time\na,1\n", "1: not JSON: expected an event, or an array of events"),
         ("{}\nINFO started\n", "2: not JSON: unexpected character, expected a JSON value at column 1"),
+        (
+            '{}\n{"é": -Infinity}',
+            "2: not JSON: this event holds Infinity, which Python writes and JSON does not allow",
+        ),
+        ('[{"a": NaN}]', "1: not JSON: this event holds NaN, which Python writes and JSON does not allow"),
         ("{}\n[]\n", "2: an event must be a JSON object, not a list"),
         ("[\n12]", "2: an event must be a JSON object, not 12"),
         (b'[\n{"a": "\xe9"}]', "2: not JSON: the text is not UTF-8"),

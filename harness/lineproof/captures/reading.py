@@ -96,8 +96,11 @@ def _entry(text: bytes, name: str, line: int) -> Entry:
     except orjson.JSONDecodeError as error:
         if "recursion" in error.msg or "depth" in error.msg:
             raise LineproofError(_TOO_DEEP, Location(name, line)) from None
-        cut_off = "end of data" in error.msg
-        problem = "this event is cut off" if cut_off else f"not JSON: {error.msg} at column {error.colno}"
+        problem = f"not JSON: {error.msg} at column {error.colno}"
+        if "end of data" in error.msg:
+            problem = "this event is cut off"
+        elif number := re.match(r"NaN|Infinity", error.doc[max(0, error.pos) :].lstrip("-")):
+            problem = f"not JSON: this event holds {number[0]}, which Python writes and JSON does not allow"
         raise LineproofError(problem, Location(name, line)) from None
     if type(data) is not dict:
         kind = {b"[": "a list", b'"': "a string"}.get(text[:1], text[:20].decode())
