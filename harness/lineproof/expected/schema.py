@@ -1,0 +1,267 @@
+"""The form of an expected file as a JSON Schema: what the reader checks, and what editors are given."""
+
+from __future__ import annotations
+
+import json
+from functools import cache, reduce
+from operator import getitem
+from typing import Any
+
+from lineproof.expected.compiling import KEYWORDS
+from lineproof.expected.document import Table, suggestion
+from lineproof.expected.model import BLOCKS, COORDINATES, EVENT_TYPES
+from lineproof.model.errors import LineproofError
+
+FORMAT = 1
+ENDINGS = ("COMPLETE", "FAIL", "ABORT", "never", "any")
+Schema = dict[str, Any]
+
+
+def _of(title: str, *types: str, **more: Any) -> Schema:
+    """``title`` finishes the sentence "it must be ..."."""
+    return {"title": title, "type": types[0] if len(types) == 1 else list(types), **more}
+
+
+def _mapping(required: str = "", /, **properties: Schema) -> Schema:
+    return _of(
+        "a mapping", "object", properties=properties, required=required.split(), additionalProperties=False
+    )
+
+
+def _by_name(values: Schema) -> Schema:
+    return _of("a mapping", "object", additionalProperties=values)
+
+
+def _list(item: Schema) -> Schema:
+    return _of("a list", "array", items=item)
+
+
+def _one_or_more(item: Schema) -> Schema:
+    types = [item["type"]] if isinstance(item["type"], str) else item["type"]
+    title = f"{item['title']}, or a list of them that is not empty"
+    return {**item, "title": title, "type": [*types, "array"], "items": item, "minItems": 1}
+
+
+def _word(*words: str) -> Schema:
+    return _of(
+        f"{', '.join(words[:-1])} or {words[-1]}",
+        "string",
+        pattern=f"^({'|'.join(words)})$",
+        examples=list(words),
+    )
+
+
+def _about(description: str, schema: Schema) -> Schema:
+    return {**schema, "description": description}
+
+
+_TEXT = _of("text", "string", pattern=r"\S")
+_FLAG = _of("true or false", "boolean")
+_WHOLE = _of("a whole number", "integer", minimum=0)
+_COUNT = _of('a count, such as 2, ">=2" or 1..3', "integer", "string")
+_RANGE = _of('a range of versions, such as ">=3.1"', "string", "number")
+_VERSIONS = {"airflow": _RANGE, "provider": _RANGE}
+_WHEN = _about("The versions that this applies to.", _mapping(**_VERSIONS))
+_TEMPLATE = _of("a template: a mapping of the event's fields", "object")
+_DATA = _of("a mapping", "object")
+_POSITION = _of("a whole number, a range such as 1..3, or null", "integer", "string", "null")
+_POSITION |= {"minimum": 0, "pattern": r"^\d{1,9}\.\.\d{1,9}$"}
+_NAMES = {name: _one_or_more(_TEXT) for name in ("task", "dag", "job")}
+_PLACE = {**_NAMES, "namespace": _TEXT, **dict.fromkeys(COORDINATES, _one_or_more(_POSITION))}
+_ROW = {**_PLACE, "ends": _word(*ENDINGS), "count": _COUNT, "deferred": _FLAG, "when": _WHEN}
+_SHARED = {
+    **dict.fromkeys(BLOCKS, _TEMPLATE),
+    "counts": _about(
+        "How many events of each type a run has.", _mapping(**dict.fromkeys(EVENT_TYPES, _COUNT))
+    ),
+    "vars": _about("Variables for the templates.", _DATA),
+    "use": _about("Names from `templates`.", _one_or_more(_TEXT)),
+}
+_RUN = _mapping(
+    **_ROW,
+    **_SHARED,
+    each=_about("One run a row. Other columns are variables.", _one_or_more({**_DATA, "properties": _ROW})),
+    shared=_about("False leaves out all_runs, all_tasks and all_dags.", _FLAG),
+    absent=_about(
+        "Why the task, which runs, emits nothing.", _of("a reason, as text", "string", pattern=r"\S")
+    ),
+    never_runs=_about("Why no worker takes the task up.", _of("a reason, as text", "string", pattern=r"\S")),
+)
+_EVENTS = _mapping(
+    "type",
+    **_NAMES,
+    type=_one_or_more(_word(*EVENT_TYPES)),
+    match=_one_or_more(_TEMPLATE),
+    count=_COUNT,
+    absent=_TEXT,
+    deferred=_FLAG,
+    when=_WHEN,
+)
+_SELECTORS = _one_or_more(_mapping(**_PLACE, ends=_one_or_more(_word(*ENDINGS[:3])), path=_TEXT))
+_BINDING = _mapping(
+    "runs",
+    runs=_SELECTORS,
+    same=_TEXT,
+    distinct=_TEXT,
+    parent=_SELECTORS,
+    ends_before=_SELECTORS,
+    event=_word(*EVENT_TYPES),
+    per=_one_or_more(_word("task", *COORDINATES)),
+    when=_WHEN,
+)
+_LOG = _mapping(
+    **dict.fromkeys(("contains", "matches", "logger", "task", "dag"), _TEXT),
+    level=_word("INFO", "WARNING", "ERROR", "CRITICAL"),
+    count=_COUNT,
+    when=_WHEN,
+)
+_CATALOG = _mapping(
+    consumer=_TEXT,
+    task=_NAMES["task"],
+    dag=_NAMES["dag"],
+    require=_one_or_more(_TEXT),
+    values=_DATA,
+    when=_WHEN,
+)
+_STEP = _mapping(
+    clear=_TEXT,
+    mark=_TEXT,
+    iteration=_WHOLE,
+    map_index=_WHOLE,
+    downstream=_FLAG,
+    state=_word("success", "failed", "skipped"),
+    when=_WHEN,
+)
+_EXCUSE = {"rule": _TEXT, "reason": _TEXT, **_NAMES, "when": _WHEN}
+_NOT_EMITTED = _mapping("fields", fields=_one_or_more(_TEXT), reason=_TEXT, emitted_by=_WHEN, when=_WHEN)
+_FILE = _mapping(
+    **{"$schema": _TEXT},
+    format=_about("The version of this format.", _of(str(FORMAT), "integer", const=FORMAT)),
+    dag=_about("The DAG's id.", _TEXT),
+    description=_TEXT,
+    recorded_with=_about(
+        "The versions that `record` has seen. It checks nothing.", _list(_mapping(**_VERSIONS))
+    ),
+    requires=_about("Other versions skip the scenario.", _mapping(**_VERSIONS, reason=_TEXT)),
+    config=_about("Airflow configuration by section.key.", _DATA),
+    conf=_about("The DAG run's trigger conf.", _DATA),
+    connections=_about("Connections by id.", _by_name(_of("a URI or a mapping", "string", "object"))),
+    variables=_about("Airflow Variables.", _DATA),
+    env=_about("Environment variables.", _DATA),
+    real_waits=_about("Wait out retry delays and reschedules.", _FLAG),
+    timeout=_of("a number of seconds above 0", "number", exclusiveMinimum=0),
+    loop_facts=_about("Add the loop facts.", {"title": "true, false or both", "enum": [True, False, "both"]}),
+    steps=_about("What a person does after the first run.", _list(_STEP)),
+    state=_about("The DAG run's last state.", _word("success", "failed")),
+    closed=_about("False ignores the runs of jobs that the file does not name.", _FLAG),
+    all_runs=_about("Checks for every entry of runs.", _mapping(**_SHARED)),
+    all_tasks=_about("Checks for every task's entry.", _mapping(**_SHARED)),
+    all_dags=_about("Checks for every DAG run's entry.", _mapping(**_SHARED)),
+    templates=_about("Named checks that an entry takes with `use`.", _by_name(_mapping(**_SHARED))),
+    runs=_about("The runs of the scenario.", _list(_RUN)),
+    events=_about("Events counted by job and type.", _list(_EVENTS)),
+    bindings=_about("Checks across runs.", _list(_BINDING)),
+    logs=_about("Log records that the scenario must have.", _list(_LOG)),
+    catalog=_about("Properties that a catalog reads.", _list(_CATALOG)),
+    not_emitted=_about("Fields that this provider does not emit yet.", _list(_NOT_EMITTED)),
+    waivers=_about("Findings that are accepted.", _list(_mapping("rule reason", **_EXCUSE))),
+    known_bugs=_about(
+        "Findings that a range of versions must cause.",
+        _list(_mapping("rule reason", **_EXCUSE, **_VERSIONS, path=_TEXT)),
+    ),
+)
+#: The columns of a row that are not variables.
+ROW_KEYS = frozenset(_ROW)
+
+
+def published_schema() -> str:
+    """The schema for editors, in which a version condition may stand for any value."""
+
+    def opened(schema: Schema) -> Schema:
+        if schema.get("title") == _TEMPLATE["title"]:
+            return {"$ref": "#/$defs/template"}
+        inner = dict(schema)
+        if "properties" in inner:
+            inner["properties"] = {key: optional(value) for key, value in inner["properties"].items()}
+        for key in ("items", "additionalProperties"):
+            if isinstance(inner.get(key), dict):
+                inner[key] = optional(inner[key])
+        return inner
+
+    def optional(schema: Schema) -> Schema:
+        about = {key: schema[key] for key in ("description",) if key in schema}
+        plain = {key: value for key, value in schema.items() if key != "description"}
+        name = names.setdefault(json.dumps(plain), f"form{len(names)}")
+        if name not in forms:
+            forms[name] = {"anyOf": [opened(plain), {"$ref": "#/$defs/byVersion"}]}
+        return {**about, "$ref": f"#/$defs/{name}"}
+
+    names: dict[str, str] = {}
+    forms: dict[str, Schema] = {}
+    value = {"$ref": "#/$defs/value"}
+    top = opened(_FILE)
+    definitions = {
+        "byVersion": {"type": "object", "anyOf": [{"required": ["$when"]}, {"required": ["$cases"]}]},
+        "template": {"type": "object", **value},
+        "value": {
+            "properties": {key: True if key == "$literal" else value for key in KEYWORDS},
+            "patternProperties": {"^[^$]": value},
+            "additionalProperties": False,
+            "items": value,
+        },
+        **forms,
+    }
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return (
+        json.dumps({**head, **top, "title": "A lineproof expected file", "$defs": definitions}, indent=1)
+        + "\n"
+    )
+
+
+@cache
+def _validator() -> Any:
+    import jsonschema_rs
+
+    return jsonschema_rs.Draft202012Validator(_FILE)
+
+
+def check_form(document: Table) -> None:
+    """Raise on the first mistake of form, by line."""
+    try:
+        errors = [_explained(document, error) for error in _validator().iter_errors(document)]
+    except ValueError as error:
+        raise LineproofError(f"holds a value that is not JSON: {error}", document.place) from None
+    if errors:
+        # A mistyped key also causes a missing one, and is the better thing to say.
+        raise min(
+            errors, key=lambda error: (" needs " in error.message, error.location and error.location.line)
+        )
+
+
+def _explained(document: Table, error: Any) -> LineproofError:
+    *route, keyword = error.schema_path
+    schema: Schema = reduce(getitem, route, _FILE)
+    value: Any = document
+    name, place = "the file", document.place
+    for step in error.instance_path:
+        key = step if isinstance(value, list) else str(step)
+        name = f"an entry of {name}" if isinstance(value, list) else f"`{key}`"
+        value, place = value[key], value.at(key)
+    if keyword == "additionalProperties":
+        key = next(key for key in value if key not in schema["properties"])
+        return LineproofError(
+            f"{name} has no key {key!r}. {suggestion(key, schema['properties'])}", value.at(key)
+        )
+    if keyword == "required":
+        return LineproofError(
+            f"{name} needs `{next(k for k in schema['required'] if k not in value)}`", place
+        )
+    shown = json.dumps(value, ensure_ascii=False)
+    shown = shown if len(shown) <= 60 else "a list" if isinstance(value, list) else f"{shown[:57]}..."
+    advice = ""
+    if "examples" in schema and isinstance(value, str):
+        advice = suggestion(value, schema["examples"])
+    elif schema["title"].startswith("text") and type(value) in (int, float, bool):
+        advice = "Put it in quotes."
+    advice = "" if advice.startswith("Choose") or not advice else f". {advice}"
+    return LineproofError(f"{name} must be {schema['title']}, not {shown}{advice}", place)

@@ -1,0 +1,83 @@
+"""The events of one job and type, pooled over its runs, as the provider's flat spelling has them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from lineproof.expected.counts import ONE
+from lineproof.expected.model import EventExpectation
+from lineproof.matching.assigning import FEW, Want, assign, dig, nearest
+from lineproof.matching.judge import Compared, Judge, differences
+from lineproof.model.findings import Finding
+from lineproof.model.runs import Event, Run
+
+
+def check(judge: Judge) -> Iterator[Finding]:
+    for entry in judge.file.events:
+        pool = _pool(judge, entry)
+        number = len(pool)
+        # Under "<=" a template may go without an event; under ">=" each needs one.
+        lacking = entry.count.least > 0 and number < len(entry.templates)
+        if number not in entry.count or lacking:
+            found = f"the job has {number or 'no'} {entry.type} event{'s' * (number > 1)}"
+            yield judge.finding(
+                "event-count",
+                f"{found}, and should have none: {entry.reason}" if entry.reason else found,
+                job=entry.subject.job,
+                event_type=entry.type,
+                expected=str(entry.count)
+                if number not in entry.count
+                else f"{len(entry.templates)}, one a template",
+                actual=str(number),
+                location=entry.location,
+                run_id=pool[-1][0].run_id if pool else None,
+                event=pool[-1][1].location if pool else None,
+            )
+        for run, result in _paired(judge, entry, pool):
+            yield from judge.findings(run, [result])
+
+
+def compared(judge: Judge) -> Iterator[Compared]:
+    for entry in judge.file.events:
+        yield from (result for _, result in _paired(judge, entry, _pool(judge, entry)))
+
+
+def _pool(judge: Judge, entry: EventExpectation) -> list[tuple[Run, Event]]:
+    runs = judge.by_job.get(entry.subject.job, ())
+    return [(run, event) for run in runs for event in run.events if event.type == entry.type]
+
+
+def _paired(
+    judge: Judge, entry: EventExpectation, pool: list[tuple[Run, Event]]
+) -> Iterator[tuple[Run, Compared]]:
+    templates = entry.templates
+
+    def result(template: int, number: int) -> Compared:
+        run, event = pool[number]
+        return judge.compare(templates[template], event, judge.scope(entry.subject, run, {}))
+
+    if len(templates) == 1:
+        yield from ((run, result(0, number)) for number, (run, _) in enumerate(pool))
+        return
+    fitting: dict[tuple[int, int], Compared] = {}
+
+    def fits(template: int, number: int) -> bool:
+        if not differences([found := result(template, number)]):
+            fitting[template, number] = found
+        return (template, number) in fitting
+
+    def read(number: int, chain: Any) -> Any:
+        return dig(pool[number][1].data, chain)
+
+    pinning = len(templates) > FEW and judge.emitted is None
+    wants = [Want(ONE, t.location, dict(t.pins({})) if pinning else {}, t) for t in templates]
+    assignment = assign(wants, len(pool), read, fits)
+    paired = [(template, number) for template, given in enumerate(assignment.given) for number in given]
+    short = [template for template, given in enumerate(assignment.given) if not given]
+    for template, number in [
+        *paired,
+        *nearest(assignment, short, lambda t, n: (differences([result(t, n)]),)),
+    ]:
+        if number is not None:
+            yield pool[number][0], fitting.get((template, number)) or result(template, number)
