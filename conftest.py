@@ -15,11 +15,9 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
 
 
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        for item in items:
-            if item.get_closest_marker("slow"):
-                item.add_marker(pytest.mark.skip(reason="takes minutes; pass --slow"))
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("takes minutes; pass --slow")
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +27,25 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared, which holds the real captures and the official schemas, is missing")
     return folder
+
+
+@pytest.fixture(scope="session")
+def example(pytestconfig):
+    """A scenario of dags/, run once a session: ``capture, expected_files = example("retries")``."""
+    from lineproof.model.errors import LineproofError
+    from lineproof.pytest_plugin.project import project_of
+
+    project = project_of(pytestconfig)
+
+    def run(name):
+        if isinstance(project.cases, LineproofError):
+            raise project.cases
+        (case,) = (case for case in project.cases if case.name == name)
+        if case.skip:
+            pytest.skip(case.skip)
+        return project.suite.capture(project.outcome(case)), case.files
+
+    return run
 
 
 @pytest.fixture

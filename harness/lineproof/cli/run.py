@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    # CI cancels a job with SIGTERM, and an existing Airflow must still be left as it was found.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings()
     request = Request(
         tuple(args.paths), args.expected, only=tuple(args.dag), **request_fields(vars(args), "")

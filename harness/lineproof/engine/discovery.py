@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lineproof.engine import database, provider
+from lineproof.engine import database, provider, provider_suite
 from lineproof.engine.adapters.base import Adapter, Parsed
 from lineproof.engine.environment import setup_variables
 from lineproof.engine.messages import DagFacts, Discover, Discovery, Plan
@@ -143,4 +143,5 @@ def _facts(adapter: Adapter, dag: Any, root: Path) -> DagFacts:
         waits_for_assets=adapter.waits_for_assets(dag),
         dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
         silenced=provider.silenced(dag),
+        operator_checks=provider_suite.operator_checks(dag),
     )

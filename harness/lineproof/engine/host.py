@@ -12,7 +12,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from lineproof.engine import database, journal, lane, processes, records, sources
+from lineproof.engine import database, journal, lane, processes, provider_suite, records, sources
 from lineproof.engine.adapters import choose
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.discovery import discover, rediscover
@@ -49,6 +49,7 @@ def _serve(client: Connection, plan: Plan) -> None:
     gc.disable()
     adapter = choose(installed_versions()[0], plan)
     adapter.load()
+    provider_suite.prepare(plan.roots)
     records.tap()
     sources.distrust_bytecode([*plan.roots, Path.cwd()])
 

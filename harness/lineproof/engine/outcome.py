@@ -33,13 +33,14 @@ def write(job: Job, path: Path, dags: Mapping[str, DagFacts], problem: Failure |
         executions = tuple(_with_log(job, one) for one in journal.executions(db, dags)) if began else ()
     if isinstance(problem, TimeoutError):
         problem = Failure(_timed_out(job, executions))
+    ran = dict.fromkeys([scenario.dag_id, *(run.dag_id for run in dag_runs)])
     record = ScenarioRecord(
         scenario.name,
         scenario.dag_id,
         dag_runs[0].dag_run_id if dag_runs else "",
         enriched=scenario.setup.loop_facts,
         aborted=problem.message if problem else None,
-        operator_checks=dags[scenario.dag_id].operator_checks,
+        operator_checks=tuple(check for dag in ran for check in dags[dag].operator_checks),
     )
     connections = {
         name.removeprefix("AIRFLOW_CONN_").lower(): value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from lineproof.arguments import request_fields
 from lineproof.model.errors import LineproofError
+from lineproof.model.scenario import Outcome
 from lineproof.running import Case, Request, Suite
 from lineproof.settings import load_settings
 
@@ -31,6 +33,9 @@ class Project:
         self.recording: bool = option.lineproof_record or option.lineproof_update
         self.roots = [path.resolve() for path in paths or self.settings.dags]
         self.expected = (self.request.expected or self.settings.expected).resolve()
+        #: The cases that this process is known to need.
+        self.selected: list[Case] = []
+        self._arrived: dict[str, Outcome] = {}
 
     @cached_property
     def suite(self) -> Suite:
@@ -46,6 +51,17 @@ class Project:
             return error
         # A triggered DAG is recorded in the file of the DAG that triggers it.
         return [case for case in found if not (self.recording and case.follows)]
+
+    def outcome(self, case: Case) -> Outcome:
+        """Run a case, once. The first call starts all that are selected, to run side by side."""
+        while case.name not in self._arrived:
+            outcome = next(self._coming, None) or next(self.suite.engine.run([case.scenario]))
+            self._arrived[outcome.scenario.name] = outcome
+        return self._arrived[case.name]
+
+    @cached_property
+    def _coming(self) -> Iterator[Outcome]:
+        return self.suite.engine.run(case.scenario for case in self.selected if case.runnable)
 
     def holds_dags(self, path: Path) -> bool:
         name = path.name

@@ -5,7 +5,6 @@ from __future__ import annotations
 import pickle
 import shutil
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ import pytest
 from lineproof.captures import Capture
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
-from lineproof.model.scenario import Outcome
 from lineproof.pytest_plugin.collection import Collection, ScenarioItem
 from lineproof.pytest_plugin.project import Project, project_of
 from lineproof.render.github import annotations, on_github
@@ -50,17 +48,19 @@ class _Session:
         )
         if not self._worker:
             config.add_cleanup(lambda: shutil.rmtree(self._results, ignore_errors=True))
-        self._coming: Iterator[Outcome] | None = None
-        self._arrived: dict[str, Outcome] = {}
         self._lines: list[str] = []
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["lineproof"] = str(self._results)
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if not self._worker:  # which cannot know what it will be given
+            self._project.selected = [item.case for item in session.items if isinstance(item, ScenarioItem)]
+
     def run(self, item: ScenarioItem) -> None:
         suite, case = self._project.suite, item.case
-        capture = suite.capture(self._outcome(item)) if case.runnable else None
+        capture = suite.capture(self._project.outcome(case)) if case.runnable else None
         if capture and self._project.recording:
             case = self._recorded(case, capture)
         verdict = suite.judge(case, capture)
@@ -70,18 +70,6 @@ class _Session:
             again = capture and kept.command([Path(capture.name)], suite.expected)
             pytest.fail(text + (f"\n\nTo verify this capture again: {again}" if again else ""), pytrace=False)
         item.add_report_section("call", "lineproof", text)
-
-    def _outcome(self, item: ScenarioItem) -> Outcome:
-        engine = self._project.suite.engine
-        if self._coming is None:
-            # All start now and run side by side. An xdist worker cannot know which will be its own.
-            items = [] if self._worker else item.session.items
-            cases = [one.case for one in items if isinstance(one, ScenarioItem) and one.case.runnable]
-            self._coming = engine.run(case.scenario for case in cases)
-        while item.name not in self._arrived:
-            outcome = next(self._coming, None) or next(engine.run([item.case.scenario]))
-            self._arrived[outcome.scenario.name] = outcome
-        return self._arrived.pop(item.name)
 
     def _recorded(self, case: Case, capture: Capture) -> Case:
         raise NotImplementedError

@@ -14,7 +14,7 @@ from lineproof.engine.local import LocalEngine
 from lineproof.engine.messages import DagFacts, Discovery
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import ScenarioVerdict, Verdict
-from lineproof.model.scenario import Outcome
+from lineproof.model.scenario import Outcome, Scenario
 from lineproof.running import cases, kept
 from lineproof.running.cases import Case
 from lineproof.running.request import Request
@@ -79,10 +79,8 @@ class Suite:
                 logical_date=request.logical_date,
             )
             return self._stack.enter_context(local)
-        if request.config or request.logical_date or request.paths:
-            raise LineproofError(
-                "an existing Airflow has its own DAGs, configuration and clock; choose with --dag"
-            )
+        if request.logical_date or request.paths:
+            raise LineproofError("an existing Airflow has its own DAGs and clock; choose with --dag")
         if self.expected is None and not request.only:
             raise LineproofError("on an existing Airflow, expected files or --dag must say which DAGs to run")
         from lineproof.remote import RemoteEngine
@@ -130,7 +128,11 @@ class Suite:
         )
         if self._recording:
             planned = [case for case in planned if case.name == case.scenario.dag_id]
-        return [replace(case, skip=case.skip or self.engine.unsupported(case.scenario)) for case in planned]
+        return [replace(case, skip=case.skip or self._unsupported(case.scenario)) for case in planned]
+
+    def _unsupported(self, scenario: Scenario) -> str | None:
+        config = {**self.settings.config, **self.request.config, **scenario.setup.config}
+        return self.engine.unsupported(replace(scenario, setup=replace(scenario.setup, config=config)))
 
     def _dags(self, changed: Iterable[Path]) -> Mapping[str, DagFacts | None]:
         if isinstance(self.engine, LocalEngine):

@@ -1,0 +1,88 @@
+"""Lets the provider's own system tests run unchanged, and takes over the check that they end in."""
+
+from __future__ import annotations
+
+import json
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_OPERATOR = "OpenLineageTestOperator"
+_ARGUMENTS = ("event_templates", "event_count_assertions")
+
+#: Where each of the operator's tasks was made, by DAG and task id.
+_places: dict[tuple[str, str], traceback.FrameSummary] = {}
+
+
+def prepare(roots: Iterable[Path]) -> None:
+    """In the host, once Airflow is imported."""
+    for root in roots:
+        for folder in (root, root / "openlineage", root / "system/openlineage", *root.parents):
+            if folder.name == "openlineage" and (folder / "operator.py").is_file():
+                _package("system").__path__.append(str(folder.parent))
+                _supply_tests_common()
+    _disarm_the_operator()
+
+
+def _package(name: str) -> ModuleType:
+    return sys.modules.setdefault(name, module_from_spec(ModuleSpec(name, None, is_package=True)))
+
+
+def _supply_tests_common() -> None:
+    """Each DAG file ends by making a pytest test of itself, with a package that only Airflow's checkout has."""
+    if "tests_common" not in sys.modules and not find_spec("tests_common"):
+        _package("tests_common")
+        _package("tests_common.test_utils")
+        vars(_package("tests_common.test_utils.system_tests"))["get_test_run"] = lambda *_, **__: None
+
+
+def _disarm_the_operator() -> None:
+    """Its task still runs and emits, but neither sleeps nor checks: the verifier does that afterwards."""
+    from airflow import DAG
+
+    add_task = DAG.add_task
+
+    def add_disarmed(dag: Any, task: Any) -> Any:
+        if kind := _operator_class(task):
+            kind.execute = lambda self, context: None
+            frames = [frame for frame in traceback.extract_stack() if frame.filename == dag.fileloc]
+            if frames:
+                _places[dag.dag_id, task.task_id] = frames[-1]
+        return add_task(dag, task)
+
+    DAG.add_task = add_disarmed
+
+
+def _operator_class(task: Any) -> Any:
+    return next((kind for kind in type(task).__mro__ if kind.__name__ == _OPERATOR), None)
+
+
+def operator_checks(dag: Any) -> tuple[str, ...]:
+    """The arguments of the DAG's checking tasks, each as JSON text."""
+    return tuple(
+        json.dumps(_arguments(dag, task), default=repr) for task in dag.tasks if _operator_class(task)
+    )
+
+
+def _arguments(dag: Any, task: Any) -> dict[str, object]:
+    place = _places.get((dag.dag_id, task.task_id))
+    arguments = {name: getattr(task, name, None) for name in _ARGUMENTS}
+    arguments |= {
+        "dag_id": dag.dag_id,
+        "task_id": task.task_id,
+        "file": dag.fileloc,
+        "line": place and place.lineno,
+    }
+    # Older releases of the operator allow repeated events by a flag.
+    if getattr(task, "allow_duplicate_events_regex", None):
+        arguments["event_count_assertions"] = {task.allow_duplicate_events_regex: ">=1"}
+    elif getattr(task, "allow_duplicate_events", False):
+        arguments["event_count_assertions"] = {".*": ">=1"}
+    if task.file_path:
+        arguments["file_path"] = str(Path(task.file_path).absolute())
+    return arguments
