@@ -161,12 +161,45 @@ class TestStateSetByHand:
         assert said(events) == []
         assert said(events, ledger(execution(marked=True))) == []
 
+    def test_the_ledger_keeps_both_states_of_one_try(self):
+        record = ledger(execution(state="failed"), execution(at=500, executed=False, marked=True))
+        failed = dag_run(*task_run(ends="FAIL"))
+        assert said([*failed, task_event("COMPLETE", 500, by_hand=True)], record) == []
+        assert broken([*failed, task_event("FAIL", 500, by_hand=True)], record) == {"wrong-outcome"}
+        assert broken([*dag_run(*task_run()), self.by_hand], record) == {"wrong-outcome"}
+        assert broken([*failed, self.by_hand, task_event("COMPLETE", 9, by_hand=True)], record) >= {
+            "repeated-end"
+        }
+        assert said(failed, record) == [
+            "execution-without-run: its state was set to success by hand, but no event says so"
+        ]
+
+    def test_only_airflow_3_tells_the_provider(self):
+        marked = execution(executed=False, marked=True)
+        assert said(dag_run(), ledger(marked, airflow="2.11.2")) == []
+        assert broken(dag_run(), ledger(marked)) == {"execution-without-run"}
+
     def test_the_tasks_own_second_end_is_a_fault(self):
         assert broken(dag_run(*task_run(ends="FAIL"), task_event("COMPLETE", 5))) == {"repeated-end"}
 
     def test_the_ledger_must_agree(self):
         assert broken(dag_run(*task_run(), self.by_hand), ledger(execution())) == {"repeated-end"}
         assert broken(dag_run(self.by_hand), ledger(execution())) == {"missing-start"}
+
+
+class TestDagRunTimeout:
+    def rules(self, *events, reason="timed_out", state="skipped"):
+        record = ledger(execution(state=state), state="failed", run={"reason": reason})
+        found = findings(dag_run(task_event("START", 1), *events, ends="FAIL"), record)
+        return [(f.rule, f.severity) for f in found if f.rule != "dag-state"]
+
+    def test_a_task_that_it_skips_may_end_late_or_never(self):
+        assert self.rules(task_event("FAIL", 900)) == []
+        assert self.rules() == [("missing-end", "warning")]
+
+    def test_no_other_task_may(self):
+        assert self.rules(state="success") == self.rules(reason=None) == [("missing-end", "error")]
+        assert self.rules(task_event("FAIL", 2), reason=None) == [("wrong-outcome", "error")]
 
 
 class TestSkippingItself:

@@ -2,14 +2,18 @@
 
 import json
 import random
+import re
+import tracemalloc
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
-from lineproof.captures import Capture
+from lineproof.captures import Capture, save
+from lineproof.expected import loads
 from lineproof.model.ledger import DagRunRecord, Execution, Ledger, ScenarioRecord
 from support.airflow_events import broken, findings, said
 from support.json_mutants import DROPPED, changed, paths
@@ -171,3 +175,39 @@ def test_an_event_of_any_shape_gives_a_verdict(load):
         if len(path) == 1 or (len(path) == 2 and path[0] in ("run", "job") and path[1] != "facets"):
             for value in (None, 1, [[]], {"a": []}):
                 assert "invalid-event" in broken(changed(events, [2, *path], value), record), (path, value)
+
+
+def test_a_change_to_any_pinned_value_is_killed(load):
+    events = load("root-mismatch")
+    pinned = loads(json.dumps(events), "root_mismatch.json", airflow="2.11.2", provider="2.9.0")
+    assert said(events, expected=[pinned]) == []
+    for path in random.Random(0).sample(list(paths(events)), 100):
+        for value in (DROPPED, "changed", 12345):
+            assert broken(changed(events, path, value), expected=[pinned]), (path, value)
+
+
+def test_a_run_costs_under_a_kilobyte(load):
+    text = json.dumps(load("loop-shared-runid"))
+    verify(Capture.of(json.loads(text)))
+
+    def peak(copies):
+        renamed = (re.sub(r'(?<="runId": ")\w{8}|(?<="run_id": ")', f"{n:08x}", text) for n in range(copies))
+        capture = Capture.of(event for copy in renamed for event in json.loads(copy))
+        tracemalloc.start()
+        verdict = verify(capture)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert verdict.ok
+        return size, verdict.runs
+
+    (small, few), (large, many) = peak(2), peak(22)
+    assert (large - small) / (many - few) < 1000
+
+
+def test_the_manuals_python_example(load, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    events = load("loop-shared-runid")
+    save([Capture.of(events, ledger_of(events))], "events.jsonl")
+    manual = (Path(__file__).parents[2] / "docs/captures.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names := {})
+    assert names["retried"].label == "loops.accumulate.increment, iteration 2, try 1"

@@ -35,7 +35,7 @@ def join(traces: Traces, ledger: Ledger | None) -> None:
     _borrow_dag_run_ids(traces)
     if ledger is not None:
         _join_records(traces, "dag", ledger.dag_runs)
-        _join_records(traces, "task", ledger.executions)
+        _join_records(traces, "task", _originals(ledger.executions, traces.overrides))
         scenarios = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
         for trace in traces.by_id.values():
             if trace.records:
@@ -56,6 +56,21 @@ def _borrow_dag_run_ids(traces: Traces) -> None:
                 needy, other = (dag, task) if needy_kind == "dag" else (task, dag)
                 if needy.job.dag_run_id is None:
                     needy.job = needy.job._replace(dag_run_id=other.job.dag_run_id)
+
+
+def _originals(executions: Sequence[Execution], overrides: dict[int, list[Execution]]) -> list[Execution]:
+    """Setting a finished try's state by hand makes another record of it, but not another run."""
+    latest: dict[_Key, Execution] = {}
+    originals = []
+    for execution in executions:
+        key = job_name(execution), execution.dag_run_id, position_of(execution)
+        if execution.marked and not execution.executed and key in latest:
+            overrides.setdefault(id(latest[key]), []).append(execution)
+            continue
+        originals.append(execution)
+        if execution.executed or execution.marked:
+            latest[key] = execution
+    return originals
 
 
 def _join_records(traces: Traces, kind: str, records: Sequence[Record]) -> None:

@@ -171,6 +171,8 @@ class Traces:
         self.skipped: dict[str, frozenset[str]] = {}
         #: For a failed task's run, what its stack trace shows it was doing.
         self.failed_while: dict[str, str] = {}
+        #: By the id of an execution, the later records in which its state was set by hand.
+        self.overrides: dict[int, list[Execution]] = {}
         self._producers: Counter[str] = Counter()
         self._shared: dict[Any, Any] = {}
 
@@ -290,7 +292,8 @@ class Traces:
         shared = self._shared
         known: _Shared | None = shared.get(value)
         if known is None:
-            known = value._make([shared.setdefault(v, v) if type(v) is str else v for v in value])
+            parts: list[Any] = [shared.setdefault(v, v) if type(v) is str else v for v in value]
+            known = type(value)(*parts)
             shared[known] = known
         return known
 

@@ -7,6 +7,7 @@ import os
 import sys
 from pathlib import Path
 
+from lineproof.arguments import positive
 from lineproof.model.findings import Verdict
 from lineproof.render.data import verdict_json
 from lineproof.render.github import github_annotations, on_github
@@ -39,14 +40,8 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
         help="set aside one rule's findings for one job; * in JOB stands for any text",
     )
     parser.add_argument(
-        "--max-event-bytes", type=_positive, metavar="N", help="the size budget of one event (default: 1 MiB)"
+        "--max-event-bytes", type=positive, metavar="N", help="the size budget of one event (default: 1 MiB)"
     )
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
-    return int(text)
 
 
 def verify_options(args: argparse.Namespace, settings: Settings) -> Options:

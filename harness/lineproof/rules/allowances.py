@@ -22,11 +22,22 @@ def starts_allowed(trace: Trace, evidence: Evidence) -> float:
     return math.inf if declared or any(mark.job.deferrable for mark in trace.marks) else 1
 
 
-def overrides_the_end(trace: Trace, mark: Mark) -> bool:
-    """Setting the state of a finished task by hand sends a second terminal event."""
-    if trace.execution:
-        return trace.execution.marked
-    return mark.by_hand and trace.job.detailed
+def extra_ends(trace: Trace, ends: list[Mark], evidence: Evidence) -> list[Mark]:
+    """Setting a task's state by hand sends another terminal event. These are not explained by that."""
+    if execution := trace.execution:
+        overrides = len(evidence.traces.overrides.get(id(execution), ()))
+        return ends[1 + overrides + (execution.marked and execution.executed) :]
+    return [mark for mark in ends[1:] if not (mark.by_hand and trace.job.detailed)]
+
+
+def cut_off_by_timeout(trace: Trace, evidence: Evidence) -> bool:
+    """When a DAG run times out, the scheduler skips its unfinished tasks and tells no listener."""
+    execution = trace.execution
+    return bool(
+        execution
+        and execution.state == "skipped"
+        and (execution.dag_id, execution.dag_run_id, execution.clear_number) in evidence.timed_out
+    )
 
 
 def ended_from_outside(trace: Trace) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from lineproof.captures.traces import Mark, Trace, Traces
@@ -15,7 +16,7 @@ from lineproof.model.ledger import Ledger
 CLOCK_TOLERANCE = 60
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evidence:
     traces: Traces
     ledger: Ledger | None = None
@@ -30,6 +31,13 @@ class Evidence:
     @property
     def runs(self) -> Iterable[Trace]:
         return self.traces.by_id.values()
+
+    @cached_property
+    def timed_out(self) -> set[tuple[str, str, int]]:
+        dag_runs = self.ledger.dag_runs if self.ledger else ()
+        return {
+            (run.dag_id, run.dag_run_id, run.clear_number) for run in dag_runs if run.reason == "timed_out"
+        }
 
 
 def release(version: str | None) -> tuple[int, ...]:

@@ -9,10 +9,14 @@ from lineproof.captures.join import Record, job_name, position_of
 from lineproof.captures.traces import Position, Trace
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
-from lineproof.model.runs import describe
+from lineproof.model.runs import TERMINAL, describe
+from lineproof.rules.allowances import cut_off_by_timeout
 from lineproof.rules.evidence import CLOCK_TOLERANCE, Evidence, about, span
 
 _ENDINGS = {"success": "COMPLETE", "skipped": "COMPLETE", "failed": "FAIL", "up_for_retry": "FAIL"}
+# The first releases in which a state set by hand gives an event.
+_AIRFLOW_REPORTS_MARKS = (3, 0)
+_PROVIDER_REPORTS_MARKS = (2, 2)
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -31,11 +35,16 @@ def check(evidence: Evidence) -> Iterator[Finding]:
             yield about(trace, "run-without-execution", f"Airflow recorded no such {what}{where}")
     scenarios = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
     records: list[Record] = [*ledger.dag_runs, *ledger.executions]
+    overriding = {id(record) for later in evidence.traces.overrides.values() for record in later}
     for record in records:
+        if id(record) in overriding:
+            continue
         traces = runs_of.get(id(record), [])
         scenario = scenarios.get((record.dag_id, record.dag_run_id))
         if not traces:
-            if _must_emit(record) and (scenario not in evidence.aborted or record.state in _ENDINGS):
+            if _must_emit(record, evidence) and (
+                scenario not in evidence.aborted or record.state in _ENDINGS
+            ):
                 yield _vanished(record, scenario)
         elif record.silenced:
             yield about(
@@ -44,9 +53,11 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         elif len(traces) > 1:
             yield _split(record, traces)
         elif len(traces[0].records) == 1:
-            yield from _outcome(traces[0], record)
             yield from _coordinates(traces[0], record)
-            yield from _times(traces[0], record)
+            # A task that a timeout skipped runs on, and ends as and when it would have.
+            if not cut_off_by_timeout(traces[0], evidence):
+                yield from _outcome(traces[0], record, evidence)
+                yield from _times(traces[0], record)
 
 
 def label_of(record: Record) -> str:
@@ -54,15 +65,23 @@ def label_of(record: Record) -> str:
     return describe(job_name(record), *(position_of(record) if isinstance(record, Execution) else Position()))
 
 
-def _must_emit(record: Record) -> bool:
-    return not record.silenced and (not isinstance(record, Execution) or record.executed)
+def _must_emit(record: Record, evidence: Evidence) -> bool:
+    if record.silenced:
+        return False
+    if not isinstance(record, Execution) or record.executed:
+        return True
+    heard = evidence.airflow >= _AIRFLOW_REPORTS_MARKS and evidence.provider >= _PROVIDER_REPORTS_MARKS
+    return record.marked and record.state in ("success", "failed") and heard
 
 
 def _vanished(record: Record, scenario: str | None) -> Finding:
     what = "execution" if isinstance(record, Execution) else "DAG run"
+    message = f"Airflow recorded this {what} as {record.state}, but it emitted no events"
+    if isinstance(record, Execution) and not record.executed:
+        message = f"its state was set to {record.state} by hand, but no event says so"
     return Finding(
         "execution-without-run",
-        f"Airflow recorded this {what} as {record.state}, but it emitted no events",
+        message,
         scenario=scenario,
         job=job_name(record),
         run=label_of(record),
@@ -76,17 +95,26 @@ def _split(record: Record, traces: list[Trace]) -> Finding:
     return about(traces[1], "runid-split", message)
 
 
-def _outcome(trace: Trace, record: Record) -> Iterator[Finding]:
-    end, ending = trace.end, _ENDINGS.get(record.state)
+def _outcome(trace: Trace, record: Record, evidence: Evidence) -> Iterator[Finding]:
     if isinstance(record, Execution) and not record.executed and trace.marks[0].type == "START":
         message = f"it sent START, but Airflow recorded that it never ran ({record.state})"
         yield about(trace, "run-without-execution", message)
-    elif end and ending and end.type != ending:
-        # The scheduler skips a running task when its DAG run times out, and the worker then fails it.
-        if record.state == "skipped" and isinstance(record, Execution) and record.marked:
-            return
-        message = f"Airflow recorded {record.state}, but the run ends in {end.type}"
-        yield about(trace, "wrong-outcome", message, end, path="eventType", expected=ending, actual=end.type)
+        return
+    ends = [mark for mark in trace.marks if mark.type in TERMINAL]
+    overrides = evidence.traces.overrides.get(id(record), [])
+    if ends and len(ends) <= len(overrides):
+        yield from (
+            _vanished(o, trace.scenario) for o in overrides[len(ends) - 1 :] if _must_emit(o, evidence)
+        )
+    # A task that is marked while it runs may send its own end first.
+    verdicts = ends[-1 - len(overrides) :]
+    states: list[Record] = [record, *overrides]
+    for end, state in zip(verdicts, (recorded.state for recorded in states), strict=False):
+        if (ending := _ENDINGS.get(state)) and end.type != ending:
+            message = f"Airflow recorded {state}, but the run ends in {end.type}"
+            yield about(
+                trace, "wrong-outcome", message, end, path="eventType", expected=ending, actual=end.type
+            )
 
 
 def _coordinates(trace: Trace, record: Record) -> Iterator[Finding]:
@@ -115,9 +143,10 @@ def _times(trace: Trace, record: Record) -> Iterator[Finding]:
         return
     # A try that gave up its worker may keep the start of its last stint only.
     resumed = isinstance(record, Execution) and (record.deferrals or record.reschedules)
+    first_end = next((mark for mark in trace.marks if mark.type in TERMINAL), None)
     for mark in trace.marks:
         recorded, verb = (record.start, "began") if mark.type == "START" else (record.end, "ended")
-        if mark.time is None or recorded is None or mark.type not in ("START", "COMPLETE", "FAIL"):
+        if mark.time is None or recorded is None or (mark.type != "START" and mark is not first_end):
             continue
         if abs(gap := mark.time - recorded) > CLOCK_TOLERANCE and not (resumed and mark.type == "START"):
             when = f"{span(abs(gap))} {'after' if gap > 0 else 'before'}"

@@ -148,8 +148,12 @@ def _one_end(trace: Trace, ends: list[Mark], evidence: Evidence) -> Iterator[Fin
                 reason = getattr(trace.records[0], "reason", None)
                 message += f", though Airflow recorded {trace.records[0].state}"
                 message += f" ({reason.replace('_', ' ')})" if reason else ""
-            yield about(trace, "missing-end", message)
-    elif extra := [mark for mark in ends[1:] if not allowances.overrides_the_end(trace, mark)]:
+            if allowances.cut_off_by_timeout(trace, evidence):
+                hint = "Its DAG run timed out, and Airflow then skips tasks without telling the provider."
+                yield about(trace, "missing-end", message, severity="warning", hint=hint)
+            else:
+                yield about(trace, "missing-end", message)
+    elif len(ends) > 1 and (extra := allowances.extra_ends(trace, ends, evidence)):
         types = ", ".join(str(mark.type) for mark in ends[:_LISTED]) + ", ..." * (len(ends) > _LISTED)
         yield about(trace, "repeated-end", f"the run has {len(ends):,} terminal events: {types}", extra[0])
 

@@ -12,6 +12,7 @@ from lineproof.rules.ledger import label_of
 _ALARMING = frozenset({"WARNING", "ERROR", "CRITICAL"})
 _FINISHED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
 _LOGS_SHOWN = 3
+_NEEDS_LONGER = "If it only needs longer, raise `timeout` in its expected file or in [tool.lineproof]."
 # The provider says this whenever debug_mode is on. It reports a setting, not a fault.
 _NOTICES = ("OpenLineage debug_mode is enabled",)
 
@@ -21,13 +22,15 @@ def ended_as_expected(
 ) -> Iterator[Finding]:
     """``ledger`` holds this scenario's records only. ``expected`` is the state it should end in."""
     if scenario.aborted:
+        cause, _, rest = scenario.aborted.partition("\n")
+        unfinished = [execution for execution in ledger.executions if execution.state not in _FINISHED]
         yield Finding(
             "scenario-aborted",
-            f"the scenario was cut short: {scenario.aborted}",
+            f"the scenario was cut short: {cause}",
             scenario=scenario.name,
             job=scenario.dag_id,
-            detail=_logs([e for e in ledger.executions if e.state not in _FINISHED] or ledger.executions),
-            hint="If it only needs longer, raise `timeout` in its expected file or in [tool.lineproof].",
+            detail=rest or _logs(unfinished or ledger.executions),
+            hint=_NEEDS_LONGER if cause.startswith("timed out") else None,
         )
         return
     own = (scenario.dag_id, scenario.dag_run_id)
