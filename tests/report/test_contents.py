@@ -158,7 +158,9 @@ def test_the_graph(report):
 @pytest.mark.parametrize("form", ["lines", "array on one line"])
 def test_coverage_counts_only_what_an_expectation_checked(report, tmp_path, form):
     inputs = [{"namespace": "db", "name": "orders"}, {"namespace": "db", "name": "people"}]
-    events = shop.dag_run() + shop.task_run("load", task={"queue": "q", "retries": 0}, inputs=inputs)
+    events = shop.dag_run(tasks={"a": {"ui_label": "a"}, "b": {"ui_label": "b"}}) + shop.task_run(
+        "load", task={"queue": "q", "retries": 0}, inputs=inputs
+    )
     if form != "lines":
         (tmp_path / "array.json").write_text(json.dumps(events))
     expected = """
@@ -177,6 +179,7 @@ def test_coverage_counts_only_what_an_expectation_checked(report, tmp_path, form
         (0, 2),
         (1, 4),
     ]
+    assert [f["seen"] for f in index["coverage"]["fields"] if f["path"] == "tasks.*.ui_label"] == [4]
     assert packed[fields["task.queue"]["event"]]["eventType"] == "COMPLETE"
 
 

@@ -163,7 +163,7 @@ def _keys(path: str | None) -> Sequence[object] | None:
 
 def _run(trace: Trace, inferred: int | None) -> dict[str, Any]:
     times = [mark.time for mark in trace.marks if mark.time is not None]
-    facts = {
+    facts: dict[str, Any] = {
         "id": trace.run_id,
         "label": describe(trace.job.name, inferred, *trace.position[1:]) if inferred else trace.label,
         "inferred": bool(inferred) or None,

@@ -20,7 +20,15 @@ EventKey = tuple[str | None, str | None, Location]
 _OWNERS = {"dag": "DAG", "task": "task", "other": "other job"}
 # Every facet has these, and the schema rules check them.
 _BOILERPLATE = frozenset({"_producer", "_schemaURL"})
-_ANY_ITEM = -1
+_ANY_ITEM, _ANY_KEY = -1, -2
+# Their keys are the user's own names, so they are counted together, as the items of a list are.
+_BY_NAME: frozenset[KeyPath] = frozenset(
+    {
+        ("job", "facets", "airflow", "tasks"),
+        ("job", "facets", "airflow", "taskGroups"),
+        ("outputs", _ANY_ITEM, "facets", "columnLineage", "fields"),
+    }
+)
 
 
 def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[EventKey, set[KeyPath]]:
@@ -37,7 +45,9 @@ def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[Event
             keys.extend((run.run_id, event.type, event.location) for event in run.events)
             runs.append(replace(run, events=tuple(events)))
         for file in part.live_files:
-            for place, paths in matching.covered(file, runs, part.ledger, part.record and part.name).items():
+            for place, paths in matching.covered(
+                file, runs, part.ledger, part.name if part.record else None
+            ).items():
                 checked[keys[place.line or 0]] |= paths
     return checked
 
@@ -66,11 +76,11 @@ class Coverage:
 
         def walk(value: Any, keys: KeyPath, shape: KeyPath, covered: bool) -> None:
             is_list = type(value) is list
+            step = _ANY_ITEM if is_list else _ANY_KEY if shape in _BY_NAME else None
             for key, child in enumerate(value) if is_list else value.items():
                 if key in _BOILERPLATE:
                     continue
-                inner = (*keys, key)
-                form = inner if shape is keys and not is_list else (*shape, _ANY_ITEM if is_list else key)
+                inner, form = (*keys, key), (*shape, step or key)
                 checked = covered or inner in paths
                 if child and type(child) in (dict, list):
                     walk(child, inner, form, checked)
@@ -97,9 +107,13 @@ class Coverage:
                 in_facet = len(shape) > 3 and shape[1] == "facets"
                 yield {
                     "group": f"{_OWNERS[kind]} events" + (f": {path_text(shape[:3])}" if in_facet else ""),
-                    "path": path_text(shape[3:] if in_facet else shape).replace(f"[{_ANY_ITEM}]", "[]"),
+                    "path": _spelled(shape[3:] if in_facet else shape),
                     "seen": field.seen,
                     "checked": field.checked,
                     "event": field.event,
                     "keys": field.keys,
                 }
+
+
+def _spelled(shape: KeyPath) -> str:
+    return path_text(shape).replace(f"[{_ANY_ITEM}]", "[]").replace(f"[{_ANY_KEY}]", ".*")

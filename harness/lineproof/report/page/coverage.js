@@ -15,6 +15,7 @@ function coverageView() {
     rows.push({ depth: 1, ...field });
   }
   const never = fields.filter((field) => !field.checked).length;
+  const partly = fields.filter((field) => field.checked && field.checked < field.seen).length;
   const tree = new Tree({
     rows, height: 24, name: "Fields",
     label: (row) => (row.depth ? el("span", { class: "mono clip", title: row.path }, row.path) : span("label clip", row.group)),
@@ -23,7 +24,7 @@ function coverageView() {
       span("figure wide", `${figure(row.checked)} of ${count(row.seen, row.depth ? "value" : "field")}`),
     ],
     choose: (row) => row.depth && showRun(runOfEvent[row.event], { eventIndex: runOfEvent[row.event].events.indexOf(row.event), focus: row.keys }),
-    empty: () => (last ? "No field matches." : "An expectation covers every field."),
+    empty: () => (last ? "No field matches." : "Every field is covered, at least in part."),
   });
   const all = el("input", { type: "checkbox", onchange: () => filter(last) });
   let last;
@@ -31,7 +32,7 @@ function coverageView() {
     last = search;
     tree.filter((row) => row.depth && (all.checked || !row.checked) && (!search || holdsAll(words(row.group, row.path), search.terms)));
   }
-  const summary = span("clip grow", `No expectation covers ${figure(never)} of ${count(fields.length, "field")}`);
+  const summary = span("clip grow", `${count(fields.length, "field")}: ${figure(never)} not covered, ${figure(partly)} covered in part`);
   return {
     title: "Coverage",
     content: [el("div", { class: "bar-top" }, summary, el("label", {}, all, " show covered fields too")), tree.element],

@@ -55,13 +55,13 @@ function wordsOfRun(run) {
   return run.words;
 }
 
-/** The runs in whose name or events each term occurs. Gives up once a newer search has begun. */
-async function searchEvents(terms, superseded) {
+/** The runs in whose name or events each term occurs. `goOn` hears of the progress, and can stop it. */
+async function searchEvents(terms, goOn) {
   const found = new Set();
   const escaped = terms.map((term) => JSON.stringify(term).slice(1, -1));
   for (const [chunk, start] of report.chunkStarts.entries()) {
     const lines = await unpack(chunk);
-    if (superseded()) break;
+    if (!goOn(chunk / chunks.length)) break;
     lines.forEach((line, at) => {
       const [run, text] = [runOfEvent[start + at], line.toLowerCase()];
       const occurs = (term, i) => holds(wordsOfRun(run), term) || text.includes(term) || (escaped[i] !== term && text.includes(escaped[i]));

@@ -40,8 +40,12 @@ async function search() {
   let found = new Set(terms.length ? runs.filter((run) => holdsAll(wordsOfRun(run), terms)) : []);
   const deep = terms.length > 0 && ($("deep").checked || !found.size);
   if (deep) {
-    $("matches").textContent = "Searching the events…";
-    found = await searchEvents(terms, () => ticket !== searches);
+    // These need no runs, so they need not wait.
+    for (const view of [views.coverage, views.scenarios]) view?.filter({ terms });
+    found = await searchEvents(terms, (done) => {
+      if (ticket === searches) $("matches").textContent = `Searching the events… ${Math.round(100 * done)}%`;
+      return ticket === searches;
+    });
     if (ticket !== searches) return;
   }
   detail.terms = deep ? terms : [];
