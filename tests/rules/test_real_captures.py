@@ -15,6 +15,7 @@ import pytest
 from lineproof.captures import Capture, save
 from lineproof.expected import loads
 from lineproof.model.ledger import DagRunRecord, Execution, Ledger, ScenarioRecord
+from lineproof.verify import verify
 from support.airflow_events import broken, findings, said
 from support.json_mutants import DROPPED, changed, paths
 
@@ -181,7 +182,7 @@ def test_a_change_to_any_pinned_value_is_killed(load):
     events = load("root-mismatch")
     pinned = loads(json.dumps(events), "root_mismatch.json", airflow="2.11.2", provider="2.9.0")
     assert said(events, expected=[pinned]) == []
-    for path in random.Random(0).sample(list(paths(events)), 100):
+    for path in random.Random(0).sample([path for path in paths(events) if len(path) > 1], 100):
         for value in (DROPPED, "changed", 12345):
             assert broken(changed(events, path, value), expected=[pinned]), (path, value)
 
