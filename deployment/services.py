@@ -333,7 +333,7 @@ def main() -> None:
     (deployment.home / "env").write_text(exports)
     print(f"Airflow {deployment.version} is at {deployment.url}. To run the examples on it:")
     print(f"  . {shlex.quote(str(deployment.home / 'env'))}")
-    print("  lineproof run --airflow-url $AIRFLOW_URL --collector-port $COLLECTOR_PORT")
+    print("  lineproof run --airflow-url $AIRFLOW_URL --collector $COLLECTOR_PORT")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ from lineproof.remote.trial import Trial, Waiting
 IN_FLIGHT = 8
 #: The least seconds between two rounds of questions to Airflow.
 POLL = 1.0
+#: A dagrun_timeout under this many seconds is short.
+HURRIED = 120
 
 
 class RemoteEngine:
@@ -79,7 +81,7 @@ class RemoteEngine:
 
     def run(self, scenarios: Iterable[Scenario]) -> Iterator[Outcome]:
         """Run scenarios side by side, and yield each outcome as it comes."""
-        queue, due = list(scenarios), 0.0
+        queue, due = sorted(scenarios, key=self._hurried), 0.0
         waits: dict[Trial, Waiting] = {}
         while queue or waits:
             self._inbox.news.clear()
@@ -103,27 +105,35 @@ class RemoteEngine:
                 time.sleep(max(0, due - time.monotonic()))
 
     def _admit(self, queue: list[Scenario], active: Iterable[Trial]) -> list[Trial]:
-        # One run of a DAG at a time: max_active_runs would make the second spend its timeout in a queue.
-        busy, admitted = {trial.scenario.dag_id for trial in active}, []
+        going, admitted = [trial.scenario for trial in active], []
         for scenario in list(queue):
-            if len(busy) < IN_FLIGHT and scenario.dag_id not in busy:
+            if len(going) == IN_FLIGHT or (going and any(map(self._hurried, [scenario, *going]))):
+                break
+            # One run of a DAG at a time: max_active_runs would make the second spend its timeout in a queue.
+            if all(other.dag_id != scenario.dag_id for other in going):
                 queue.remove(scenario)
-                busy.add(scenario.dag_id)
+                going.append(scenario)
                 trial = Trial(self._site, self._inbox, scenario, self._timeout, self._grace)
                 self._trials[trial] = trial.play()
                 admitted.append(trial)
         return admitted
 
+    def _hurried(self, scenario: Scenario) -> bool:
+        """A DAG with a short dagrun_timeout runs alone, or it would spend that time waiting for a worker."""
+        return (self._site.dag(scenario.dag_id).timeout or HURRIED) < HURRIED
+
     def _finish(self, trial: Trial) -> Outcome:
         scenario, events = trial.scenario, self._work / f"{trial.run_id}.jsonl"
         # Before the run is abandoned, which would add events that are lineproof's doing.
-        self._inbox.copy(trial.arrivals, events)
+        arrivals = trial.arrivals
+        self._inbox.copy(arrivals, events)
         if trial.aborted:
             with suppress(LineproofError):
                 trial.abandon()
         del self._trials[trial]
         aborted = trial.aborted or self._silence(trial)
-        record = ScenarioRecord(scenario.name, scenario.dag_id, trial.run_id, self._site.enriched, aborted)
+        enriched = self._site.enriched or any(arrival.enriched for arrival in arrivals)
+        record = ScenarioRecord(scenario.name, scenario.dag_id, trial.run_id, enriched, aborted)
         secrets = connection_secrets(scenario.setup.connections)
         ledger = Ledger(
             self.airflow, self.provider, (record,), trial.dag_runs, trial.executions, None, secrets

@@ -104,10 +104,13 @@ class History:
         )
 
     def _tries(self, row: Json) -> Iterator[Json]:
-        if row["try_number"] > 1 or row["state"] == "up_for_retry":
+        # Before 3.4, a DAG run's timeout writes "skipped" over a failed try that waits for its retry.
+        overwritten = row["state"] == "skipped" and row["hostname"] and self.passes[-1].reason
+        if row["try_number"] > 1 or overwritten:
             tries = self._api.get(self.instance_path(row, "tries"), **region(row))["task_instances"]
-            earlier = {one["try_number"]: one for one in tries if one["try_number"] < row["try_number"]}
-            yield from (earlier[number] for number in sorted(earlier))
+            for one in sorted(tries, key=lambda one: one["try_number"]):
+                if one["try_number"] < row["try_number"] or (overwritten and one["state"] == "failed"):
+                    yield one
         yield row
 
     def _audit(self) -> dict[tuple[object, ...], Counter[str]]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from lineproof.collector.body import Received
 from lineproof.collector.journal import Journal
+from lineproof.loop_facts import MARKER
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL
 
@@ -29,6 +30,8 @@ class Arrival(NamedTuple):
     run_id: str | None
     parent_id: str | None
     dag_run: DagRunKey | None
+    #: Whether the loop-facts add-on has changed it.
+    enriched: bool
 
 
 class Inbox:
@@ -118,10 +121,15 @@ def _arrival(offset: int, size: int, data: dict[str, Any]) -> Arrival:
         _text(data, "run", "runId"),
         _text(data, "run", "facets", "parent", "run", "runId"),
         dag_run,
+        _at(data, "run", "facets", MARKER) is not None,
     )
 
 
-def _text(value: Any, *keys: str) -> str | None:
+def _at(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else None
+    return value
+
+
+def _text(data: dict[str, Any], *keys: str) -> str | None:
+    return value if isinstance(value := _at(data, *keys), str) else None

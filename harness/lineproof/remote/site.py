@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
+from lineproof.loop_facts import CARRIER
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario
 from lineproof.remote import policy
@@ -79,7 +80,7 @@ class Site:
             raise LineproofError(
                 f"the Airflow at {api.url} has [openlineage] disabled set, so it emits nothing"
             )
-        self.enriched = "lineproof.loop_facts" in self.config.get("openlineage.custom_run_facets", "")
+        self.enriched = CARRIER in self.config.get("openlineage.custom_run_facets", "")
         self._dags: dict[str, DeployedDag] = {}
         self._unpaused: set[str] = set()
 
@@ -147,7 +148,7 @@ class Site:
 
     def restore(self) -> None:
         """Pause again what was paused."""
-        problem = None
+        problem: LineproofError | None = None
         for dag_id in sorted(self._unpaused):
             try:
                 self.api.call("PATCH", path("dags", dag_id), json={"is_paused": True})

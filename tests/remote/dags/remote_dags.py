@@ -83,8 +83,11 @@ with DAG("child", schedule=None):
 with DAG("stepped", schedule=None):
     plain.override(task_id="first")() >> plain.override(task_id="second")()
 
-with DAG("times_out", schedule=None, dagrun_timeout=SOON):
-    Defers(task_id="defers") >> plain()
+with DAG("times_out", schedule=None, dagrun_timeout=timedelta(seconds=45)):
+    broken.override(retries=1, retry_delay=timedelta(hours=1))()
+
+with DAG("slow_retry", schedule=None):
+    second_try.override(retry_delay=timedelta(seconds=70))(1)
 
 with DAG("history", schedule="@daily", start_date=START, catchup=True):
     plain()

@@ -1,0 +1,53 @@
+"""Real deployments, each in a virtual environment of its own, so the project's stays as it is pinned."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from services import Deployment, DeploymentError, find_program
+
+PROVIDER = "apache-airflow-providers-openlineage"
+
+
+@pytest.fixture(scope="session")
+def deploy(request, tmp_path_factory):
+    """``with deploy("celery", dags, config) as deployment``, with its credentials in the environment."""
+
+    def python_for(kind):
+        if kind == "celery":
+            packages = [f"{name}=={version(name)}" for name in ("apache-airflow", PROVIDER)]
+            packages += ["apache-airflow-providers-celery", "redis", "asyncpg", "psycopg[binary]"]
+        else:
+            packages = ["apache-airflow==2.11.2", f"{PROVIDER}==2.20.3"]
+        packages += ["apache-airflow-providers-sqlite", "psycopg2-binary", "-e", request.config.rootpath]
+        python = request.config.cache.mkdir("venvs") / kind / "bin" / "python"
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--allow-existing", "-p", sys.executable, python.parents[1]], check=True)
+        subprocess.run([*uv, "pip", "install", "-p", python, *packages], check=True)
+        return str(python)
+
+    @contextmanager
+    def start(kind, dags: Path, config, **options):
+        pytest.importorskip("uv")
+        try:
+            for program in ("initdb", "redis-server"):
+                find_program(program)
+        except DeploymentError as missing:
+            pytest.skip(str(missing))
+        # The DAG files do not change, and parsing them again would only take time from the tasks.
+        section = "dag_processor" if kind == "celery" else "scheduler"
+        config = {f"{section}.min_file_process_interval": "3600", **config}
+        options |= {"postgres": True, "celery": kind == "celery", "config": config}
+        deployment = Deployment(tmp_path_factory.mktemp(kind), dags, python_for(kind), **options)
+        with deployment, pytest.MonkeyPatch.context() as patch:
+            for name in ("LINEPROOF_AIRFLOW_TOKEN", "LINEPROOF_API_KEY"):
+                patch.delenv(name, raising=False)
+            for name, value in deployment.credentials.items():
+                patch.setenv(name, value)
+            yield deployment
+
+    return start
