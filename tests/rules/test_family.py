@@ -111,3 +111,11 @@ def test_after_a_clear_a_task_belongs_to_the_new_pass():
 def test_a_chain_of_parents_may_be_deeper_than_pythons_stack():
     events = [e for n in range(1500) for e in run(f"job{n}", parent=relative(f"job{n + 1}"))]
     assert said(events) == []
+
+
+def test_a_state_set_by_hand_may_name_a_later_pass_but_no_other_job():
+    again = relative("etl", "again")
+    assert (
+        broken(dag_run(*task_run(), task_event("FAIL", 5, by_hand=True, parent=again, root=again))) == set()
+    )
+    assert broken(dag_run(*task_run(), task_event("FAIL", 5, by_hand=True, root=OUTER))) == {"root-mismatch"}

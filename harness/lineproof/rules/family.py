@@ -38,7 +38,7 @@ def _one_family(trace: Trace) -> Iterator[Finding]:
             if trace.job.kind == "task" and (mark.job.detailed or parent is None):
                 message = "a task's event has no parent facet, so nothing ties it to its DAG run"
                 yield about(trace, "missing-parent", message, mark, path=_PARENT)
-        elif mark.by_hand and mark.parent[1:] == (parent or mark.parent)[1:] and mark is not trace.marks[0]:
+        elif mark.by_hand and _names(mark.parent, mark.root) == _names(parent, root):
             # A state set after a clear names the DAG run's newest pass.
             continue
         elif mark.parent != parent:
@@ -47,6 +47,10 @@ def _one_family(trace: Trace) -> Iterator[Finding]:
         elif mark.root != root and (mark.root or mark.job.detailed):
             message = f"{mark.type or 'an event'} names another root than the other events of the same run"
             yield _differs(trace, "root-mismatch", message, _ROOT, root, mark.root, mark)
+
+
+def _names(*relatives: Relative | None) -> list[object]:
+    return [relative and (relative.name, relative.namespace) for relative in relatives]
 
 
 def _same_root(trace: Trace, parent: Trace) -> Iterator[Finding]:
