@@ -3,6 +3,8 @@
 from datetime import datetime, timedelta
 
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+from airflow.providers.openlineage.extractors import OperatorLineage
+from openlineage.client.facet_v2 import sql_job
 
 try:
     from airflow.sdk import DAG, TaskGroup
@@ -12,6 +14,14 @@ except ImportError:  # Airflow 2
 
 # Atlan keeps ten of a DAG's email addresses, so the eleventh is lost.
 OWNERS = ", ".join(["finance", *(f"team{number:02}@example.com" for number in range(1, 12))])
+
+
+class Query(SQLExecuteQueryOperator):
+    """With SQLite's hook, the stock operator reports no SQL."""
+
+    def get_openlineage_facets_on_start(self):
+        return OperatorLineage(job_facets={"sql": sql_job.SQLJobFacet(query=self.sql)})
+
 
 with (
     DAG(
@@ -24,7 +34,7 @@ with (
     ),
     TaskGroup("warehouse"),
 ):
-    SQLExecuteQueryOperator(
+    Query(
         task_id="total",
         conn_id="orders_db",
         sql="SELECT 19 + 23 AS total",

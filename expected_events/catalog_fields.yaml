@@ -8,6 +8,10 @@ connections:
 
 runs:
   - task: warehouse.total
+    start: {job.facets.sql.query: SELECT 19 + 23 AS total}
+  # The provider also reports the hook's query, as a job of its own.
+  - {job: catalog_fields.warehouse.total.query.1, when: {provider: ">=2.11,<2.21"}}
+  - {job: catalog_fields.warehouse.total.hll_query.1, when: {provider: ">=2.21"}}
 
 catalog:
   - values:
@@ -30,7 +34,7 @@ catalog:
       name: warehouse.total
       airflowDagName: catalog_fields
       airflowTaskGroupName: warehouse
-      airflowTaskOperatorClass: SQLExecuteQueryOperator
+      airflowTaskOperatorClass: Query
       airflowTaskConnectionId: orders_db
       airflowTaskSql: SELECT 19 + 23 AS total
       sourceOwners: {$contains: team11@example.com}
