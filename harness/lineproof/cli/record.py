@@ -1,0 +1,113 @@
+"""``lineproof record``"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from lineproof.arguments import past_instant, positive, setting
+from lineproof.captures import Capture
+from lineproof.cli.options import add_rule_options, encodable, verify_options
+from lineproof.expected import ExpectedFile
+from lineproof.model.errors import LineproofError
+from lineproof.model.findings import Verdict
+from lineproof.record import Recording, record
+from lineproof.render.recording import recording_json, recording_text
+from lineproof.settings import Settings, load_settings
+from lineproof.verify import Options, unused_waivers
+
+_CONFIG = "an Airflow setting for every scenario, which new files keep"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="*", metavar="SOURCE", help="DAG files or folders (default: dags), or saved events")
+    add("--expected", type=Path, metavar="DIR", help="where the files go (default: expected_events)")
+    add("--update", action="store_true", help="change existing files where they no longer hold")
+    add("--flat", action="store_true", help="write new files in the provider's flat format")
+    reach = parser.add_mutually_exclusive_group()
+    for flag, versions, summary in (
+        ("--this-version", "this", "put the changes under a condition on the versions at hand"),
+        ("--all-versions", "all", "make the changes for every version"),
+    ):
+        reach.add_argument(flag, dest="versions", action="store_const", const=versions, help=summary)
+    add("--dag", action="append", default=[], metavar="ID", help="run only this DAG; * stands for any text")
+    add("--config", type=setting, action="append", default=[], metavar="SECTION.KEY=VALUE", help=_CONFIG)
+    add("--timeout", type=positive, metavar="SECONDS", help="how long a scenario may take (default: 300)")
+    add("--logical-date", type=past_instant, metavar="DATE", help="the DAG runs' logical date (default: now)")
+    add("--format", choices=("text", "json"), default="text", help="default: text")
+    add_rule_options(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    settings = load_settings()
+    options, folder = verify_options(args, settings), args.expected or settings.expected
+    dags = [Path(source) for source in args.sources if _holds_dags(Path(source))]
+    saved = [Capture.open(source) for source in args.sources if Path(source) not in dags]
+    if saved and not dags and (args.dag or args.timeout or args.logical_date):
+        raise LineproofError("--dag, --timeout and --logical-date are for running DAGs, and these are events")
+    total = Recording()
+    for capture in saved:
+        total += _record(capture, folder, args, options, None)
+    if dags or not saved:
+        total += _from_dags(dags, folder, args, settings, options)
+    idle = unused_waivers(Verdict(waived=total.waived), options, whole=False)
+    total += Recording(findings=idle.findings)
+    print(recording_json(total) if args.format == "json" else encodable(recording_text(total)))
+    return 0 if total.ok else 1
+
+
+def _holds_dags(path: Path) -> bool:
+    return any(path.rglob("*.py")) if path.is_dir() else path.suffix == ".py"
+
+
+def _record(
+    capture: Capture,
+    folder: Path,
+    args: argparse.Namespace,
+    options: Options,
+    files: list[ExpectedFile] | None,
+) -> Recording:
+    return record(
+        capture,
+        folder,
+        update=args.update,
+        flat=args.flat,
+        options=options,
+        config=dict(args.config),
+        versions=args.versions or "auto",
+        existing=files,
+    )
+
+
+def _from_dags(
+    paths: list[Path], folder: Path, args: argparse.Namespace, settings: Settings, options: Options
+) -> Recording:
+    from lineproof.running import Request, Suite, kept
+
+    request = Request(
+        tuple(paths),
+        folder,
+        config=dict(args.config),
+        only=tuple(args.dag),
+        timeout=args.timeout,
+        logical_date=args.logical_date,
+    )
+    total = Recording()
+    with Suite(request, settings, recording=True) as suite:
+        print(
+            f"Airflow {suite.engine.airflow}, OpenLineage provider {suite.engine.provider}", file=sys.stderr
+        )
+        cases = suite.runnable_cases()
+        if not cases:
+            raise LineproofError("there is nothing to record: every scenario is skipped on these versions")
+        for case, outcome in suite.outcomes(cases):
+            capture = suite.capture(outcome)
+            recording = _record(capture, folder, args, options, list(case.files))
+            if recording.findings:
+                kept.keep(capture)
+            print(f"ran {case.name}", file=sys.stderr, flush=True)
+            total += recording
+    return replace(total, files=tuple(sorted(total.files, key=lambda file: file.path)))

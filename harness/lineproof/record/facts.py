@@ -1,0 +1,153 @@
+"""An event as facts: one template for each path, so that events can be compared path by path."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lineproof.model.runs import Run
+from lineproof.record.spelling import Block, is_nested
+from lineproof.record.templates import Steps, Writer, set_items, spell
+from lineproof.variance import Steadier, fingerprint
+from lineproof.variance.places import holds_facets, holds_names
+
+# Last steps that stand for a keyword. No key of an event is spelt so in practice, and verifying would tell.
+KEYS, LENGTH = "\0$keys", "\0$length"
+PLAIN, SET = "{{ %s }}", "{{ has_items(result, %s) }}"
+# Fields that repeat what the run's entry says: the variable, and the attribute of Run.
+_ECHOES = {
+    "dag_id": ("dag", "dag"),
+    "task_id": ("task", "task"),
+    "try_number": ("try", "try_number"),
+    "map_index": ("map_index", "map_index"),
+    "mapIndex": ("map_index", "map_index"),
+}
+_PARENT_NAMES = (
+    ("run", "facets", "parent", "job", "name"),
+    ("run", "facets", "parent", "root", "job", "name"),
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fact:
+    """What must hold at a path. Like facts are one object, so ``is`` compares them."""
+
+    template: Any
+    #: For each form of expression that could check it with a variable, the variable's value.
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+Facts = dict[Steps, Fact]
+
+
+class FactReader:
+    def __init__(self, writer: Writer) -> None:
+        self.writer = writer
+        self._steadier = Steadier()
+        self._facts: dict[bytes, Fact] = {}
+        self._leaves: dict[tuple[Steps, type, Any], Fact] = {}
+        # Steadied events share their parts; each part is kept, so that its id stays its own.
+        self._parts: dict[int, tuple[Any, Facts]] = {}
+        self._echoes: dict[Steps, tuple[str, str]] = {("job", "name"): ("job", "job")}
+        self._echoes.update(dict.fromkeys(_PARENT_NAMES, ("dag", "dag")))
+
+    def steadied(self, run: Run) -> list[dict[str, Any]]:
+        return self._steadier.events(run)
+
+    def read(self, run: Run) -> dict[str, Facts]:
+        """The facts of a run by event type. Of several events of one type, those that all share."""
+        by_type: dict[str, Facts] = {}
+        for event, steadied in zip(run.events, self.steadied(run), strict=True):
+            facts = self.of(steadied, ())
+            facts.pop(("eventType",), None)
+            for steps, (variable, attribute) in self._echoes.items():
+                if (fact := facts.get(steps)) and (value := getattr(run, attribute)) is not None:
+                    same = type(fact.template) is type(value) and fact.template == value
+                    facts[steps] = self.expression(PLAIN % variable) if same else fact
+            if (earlier := by_type.get(event.type or "")) is not None:
+                facts = {steps: fact for steps, fact in facts.items() if earlier.get(steps) is fact}
+            by_type[event.type or ""] = facts
+        return by_type
+
+    def expression(self, template: Any) -> Fact:
+        key = b"=" + fingerprint(template)
+        return self._facts.get(key) or self._facts.setdefault(key, Fact(template))
+
+    def of(self, value: Any, steps: Steps) -> Facts:
+        """The facts of a steadied value that lies at these steps."""
+        facts: Facts = {}
+        self._gather(value, steps, facts)
+        return facts
+
+    def _gather(self, value: Any, steps: Steps, facts: Facts) -> None:
+        if isinstance(value, dict) and value and not holds_names(tuple(map(str, steps))):
+            if not 3 <= len(steps) <= 4:
+                self._members(value, steps, facts)
+                return
+            if id(value) not in self._parts:
+                self._parts[id(value)] = value, {}
+                self._members(value, steps, self._parts[id(value)][1])
+            facts.update(self._parts[id(value)][1])
+        elif isinstance(value, list) and len(value) == 1 and _is_large(value[0], steps):
+            if len(steps) > 1:
+                facts[(*steps, LENGTH)] = self.expression(1)
+            self._gather(value[0], (*steps, 0), facts)
+        elif isinstance(value, dict | list) or hasattr(value, "as_sent"):
+            facts[steps] = self._fact(value, steps)
+        else:
+            key = (steps, type(value), value)
+            facts[steps] = self._leaves.get(key) or self._leaves.setdefault(key, self._fact(value, steps))
+
+    def _members(self, value: dict[str, Any], steps: Steps, facts: Facts) -> None:
+        members = self.writer.members(value, steps)
+        if holds_facets(steps) and len(members) == len(value):
+            facts[(*steps, KEYS)] = self.expression(sorted(value))
+        for key, inner in members.items():
+            self._gather(inner, (*steps, key), facts)
+
+    def _fact(self, value: Any, steps: Steps) -> Fact:
+        if steps[:2] == ("run", "facets") and (echo := _ECHOES.get(str(steps[-1]))) and "conf" not in steps:
+            self._echoes[steps] = echo
+        template = self.writer.template(value, steps)
+        key = fingerprint(template)
+        if key not in self._facts:
+            data = {PLAIN: value} if self.writer.is_plain(value, steps[-1]) else {}
+            if (items := set_items(value)) is not None and self.writer.is_plain(items, steps[-1]):
+                data[SET] = items
+            self._facts[key] = Fact(template, data)
+        return self._facts[key]
+
+
+def _is_large(item: Any, steps: Steps) -> bool:
+    """Whether a list's only item is worth taking apart: a dataset, or an object that holds objects."""
+    return isinstance(item, dict) and (len(steps) == 1 or any(isinstance(v, dict) for v in item.values()))
+
+
+def grouped(facts: Facts, below: int = 0) -> dict[str, Any]:
+    """Facts as a template, with the fields of one object side by side. ``below`` steps are left out."""
+    by_parent: dict[Steps, dict[str | int, Any]] = {}
+    for steps in sorted(facts, key=_reading_order):
+        by_parent.setdefault(steps[below:-1], {})[steps[-1]] = facts[steps].template
+    template = Block()
+    for side in ("inputs", "outputs") if not below else ():
+        # A list of one says the length too.
+        if only := {steps: fact for steps, fact in facts.items() if steps[:2] == (side, 0)}:
+            template[side] = [dict(grouped(only, 2))]
+            by_parent = {parent: fields for parent, fields in by_parent.items() if parent[:2] != (side, 0)}
+    for parent, fields in by_parent.items():
+        apart = not parent or (len(fields) == 1 and not fields.keys() & {KEYS, LENGTH})
+        for last, inner in fields.items():
+            name = str(last)[1:] if last in (KEYS, LENGTH) else spell([last])
+            if parent and (apart or is_nested(inner)) and last not in (KEYS, LENGTH):
+                name = spell([*parent, last])
+            elif parent:
+                template.setdefault(spell(parent), {})[name] = inner
+                continue
+            template[name] = inner
+    return template
+
+
+def _reading_order(steps: Steps) -> tuple[Any, ...]:
+    """Datasets first, since they are what a reader looks for."""
+    top = {"inputs": 0, "outputs": 1, "job": 3, "run": 4}.get(str(steps[0]), 2)
+    return top, *(str(step) for step in steps[:-1]), "", str(steps[-1])
