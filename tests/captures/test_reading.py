@@ -87,7 +87,7 @@ def nested(depth):
         ("[\n{},\n", "3: the array is cut off"),
         ("[{} {}]", "1: not JSON: expected , or ]"),
         ("name,time\na,1\n", "1: not JSON: expected an event, or an array of events"),
-        ("{}\nINFO started\n", "2: not JSON: unexpected character, expected a JSON value at column 1"),
+        ("{}\nINFO started\n", "2: not JSON: unexpected character at column 1"),
         (
             '{}\n{"é": -Infinity}',
             "2: not JSON: this event holds Infinity, which Python writes and JSON does not allow",

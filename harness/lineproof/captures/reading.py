@@ -96,7 +96,7 @@ def _entry(text: bytes, name: str, line: int) -> Entry:
     except orjson.JSONDecodeError as error:
         if "recursion" in error.msg or "depth" in error.msg:
             raise LineproofError(_TOO_DEEP, Location(name, line)) from None
-        problem = f"not JSON: {error.msg} at column {error.colno}"
+        problem = f"not JSON: {error.msg.partition(',')[0]} at column {error.colno}"
         if "end of data" in error.msg:
             problem = "this event is cut off"
         elif number := re.match(r"NaN|Infinity", error.doc[max(0, error.pos) :].lstrip("-")):

@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
-from jsonschema_rs import ValidationError, Validator
 
 from lineproof.captures.values import KeyPath, dig, path_text
 from lineproof.model.findings import Finding, Severity
 from lineproof.rules.schema.custom import CustomSchemas, compile_schema
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError, Validator
 
 _FACET_URL = re.compile(
     r"https?://openlineage\.io/spec/facets/(\d{1,9})-(\d{1,9})-(\d{1,9})/(\w+)\.json(?:#/(?:\$defs|definitions)/(\w+))?"
