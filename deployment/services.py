@@ -157,11 +157,16 @@ class Deployment:
             "core.load_examples": "False",
             "core.executor": "LocalExecutor",
             "core.parallelism": str(self.slots),
+            # No log server is started, and the API must not ask another Airflow's on the usual ports.
+            "logging.worker_log_server_port": str(free_port()),
+            "logging.trigger_log_server_port": str(free_port()),
             "openlineage.transport": json.dumps(transport),
         }
         if old:
             return common | {
                 "api.auth_backends": "airflow.api.auth.backend.basic_auth",
+                # With a key, Airflow 2 sets an attribute that cryptography's newer Fernet classes refuse.
+                "core.fernet_key": "",
                 "scheduler.parsing_processes": "1",
                 "webserver.expose_config": "non-sensitive-only",
                 "webserver.worker_refresh_interval": "0",

@@ -8,10 +8,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from services import free_port
 
 from lineproof import loop_facts
 from lineproof.captures import Capture
+from services import free_port
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 

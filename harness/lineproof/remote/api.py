@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import requests
 from packaging.version import Version
@@ -15,6 +16,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from lineproof.model.errors import LineproofError
+from lineproof.rest import Json
 
 TOKEN = "LINEPROOF_AIRFLOW_TOKEN"
 USERNAME = "LINEPROOF_AIRFLOW_USERNAME"
@@ -22,6 +24,8 @@ PASSWORD = "LINEPROOF_AIRFLOW_PASSWORD"
 PAGE = 100
 #: Seconds to connect, and to wait for an answer.
 TIMEOUTS = (10, 60)
+#: Seconds that a connection is kept. An older one may be dead, which shows only as a long wait.
+IDLE = 1.5
 # A POST is repeated only if it never connected: clearing a task twice is not clearing it once.
 RETRY = Retry(
     total=5,
@@ -33,16 +37,9 @@ RETRY = Retry(
     raise_on_status=False,
 )
 
-Json = dict[str, Any]
-
 
 class ApiError(LineproofError):
     """Airflow answered, and said no."""
-
-
-def path(*parts: object) -> str:
-    """Ids may hold ``+``, ``:`` and spaces."""
-    return "".join(f"/{quote(str(part), safe='')}" for part in parts)
 
 
 def instant(text: str | None) -> float | None:
@@ -62,6 +59,7 @@ class Api:
         self._session.headers["Accept"] = "application/json"
         self._session.mount(self.url, HTTPAdapter(max_retries=RETRY))
         self._bearer = self._token
+        self._last_used = 0.0
         self._base, self.version = self._identify()
         self.release = Version(self.version).release
         self.old = self.release < (3,)
@@ -129,6 +127,9 @@ class Api:
     def _send(self, method: str, where: str, **options: Any) -> requests.Response:
         if self._bearer:
             options["auth"] = self._authorize  # As a plain header, ~/.netrc would override it.
+        if time.monotonic() - self._last_used > IDLE:
+            self._session.close()
+        self._last_used = time.monotonic()
         try:
             # A redirect could lead the password elsewhere, and usually leads to a page for people.
             return self._session.request(

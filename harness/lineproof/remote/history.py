@@ -8,20 +8,12 @@ from dataclasses import replace
 
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.remote import policy
-from lineproof.remote.api import Json, instant, path
+from lineproof.remote.api import instant
 from lineproof.remote.site import Site
 from lineproof.remote.task_log import TaskLog
+from lineproof.rest import Json, instance_path, iteration, path, region
 
 ENDED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
-
-
-def region(row: Json) -> Json:
-    """What picks a task instance on Airflow 3.4, where iterations share a task id and a map index."""
-    return {key: row[key] for key in ("region_id", "region_index") if row.get(key) is not None}
-
-
-def iteration(row: Json) -> int | None:
-    return (row.get("loop_iteration") or {}).get("iteration")
 
 
 class History:
@@ -42,11 +34,6 @@ class History:
         order = {} if self._api.old else {"order_by": "id"}
         rows = self._api.pages(f"{self.where}/taskInstances", "task_instances", **order, **filters)
         return list(rows)
-
-    def instance_path(self, row: Json, *rest: object) -> str:
-        """The address of a task instance, for the endpoints that take its map index in the path."""
-        index = [row["map_index"]] if row["map_index"] >= 0 else []
-        return self.where + path("taskInstances", row["task_id"], *index, *rest)
 
     def read(self, run: Json, rows: list[Json], since: float) -> None:
         """Add what has happened since the last reading. Tries that ended before ``since`` are not ours."""
@@ -73,7 +60,7 @@ class History:
         """Add the execution that a mark step made of ``row``."""
         if row["state"] == state:
             return
-        now = self._api.get(self.instance_path(row), **region(row))
+        now = self._api.get(instance_path(row), **region(row))
         key = (row["task_id"], row["map_index"], *region(row).values(), now["try_number"])
         self._seen[key] = (now["state"], now["end_date"])
         same = (row["task_id"], row.get("region_id"), iteration(row))
@@ -107,7 +94,7 @@ class History:
         # Before 3.4, a DAG run's timeout writes "skipped" over a failed try that waits for its retry.
         overwritten = row["state"] == "skipped" and row["hostname"] and self.passes[-1].reason
         if row["try_number"] > 1 or overwritten:
-            tries = self._api.get(self.instance_path(row, "tries"), **region(row))["task_instances"]
+            tries = self._api.get(instance_path(row, "tries"), **region(row))["task_instances"]
             for one in sorted(tries, key=lambda one: one["try_number"]):
                 if one["try_number"] < row["try_number"] or (overwritten and one["state"] == "failed"):
                     yield one

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lineproof.remote.api import Json
+from lineproof.rest import Json
 
 REASON = "the emission policy"
 _AUTHORED = "_openlineage_emission_policy"

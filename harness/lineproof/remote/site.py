@@ -12,7 +12,8 @@ from lineproof.loop_facts import CARRIER
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario
 from lineproof.remote import policy
-from lineproof.remote.api import Api, ApiError, Json, path
+from lineproof.remote.api import Api, ApiError
+from lineproof.rest import Json, path
 
 PROVIDER = "apache-airflow-providers-openlineage"
 

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from lineproof.model.errors import LineproofError
-from lineproof.remote.api import Api, Json
+from lineproof.remote.api import Api
+from lineproof.rest import Json
 
 TAIL_LINES = 40
 

@@ -11,12 +11,12 @@ from enum import Enum
 from lineproof.model.errors import LineproofError
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import describe
-from lineproof.model.scenario import Scenario
-from lineproof.remote import steps
-from lineproof.remote.api import ApiError, Json, instant, path
-from lineproof.remote.history import ENDED, History, region
+from lineproof.model.scenario import Scenario, Step
+from lineproof.remote.api import ApiError, instant
+from lineproof.remote.history import ENDED, History
 from lineproof.remote.inbox import Arrival, DagRunKey, Inbox, is_complete
 from lineproof.remote.site import Obstructed, Site, seconds
+from lineproof.rest import Json, NoSuchTaskInstance, instance_path, path, region, requests_for
 
 
 class Waiting(Enum):
@@ -59,10 +59,10 @@ class Trial:
             root = self._trigger()
             for step in (None, *self.scenario.setup.steps):
                 if step:
-                    steps.take(self._api, root, step)
+                    self._take(step, root)
                 yield from self._come_to_rest()
                 yield from self._await_events()
-        except (Obstructed, ApiError) as error:
+        except (Obstructed, NoSuchTaskInstance, ApiError) as error:
             self.aborted = str(error)
 
     def abandon(self) -> None:
@@ -89,6 +89,12 @@ class Trial:
                 if last:
                     raise
         return history
+
+    def _take(self, step: Step, history: History) -> None:
+        for request in requests_for(step, history.instances(), old=self._api.old):
+            self._api.call(request.method, request.where, json=request.body)
+            if request.marks:
+                history.note_marked(request.marks, request.body["new_state"])
 
     def _follow(self, dag_id: str, run_id: str) -> History:
         if (dag_id, run_id) not in self._histories:
@@ -143,7 +149,7 @@ class Trial:
             return
         entry = history.where + path("taskInstances", row["task_id"], "xcomEntries", "trigger_run_id")
         if run_id := self._api.find(entry, map_index=row["map_index"], **region(row)).get("value"):
-            fields = self._api.get(history.instance_path(row), **region(row))["rendered_fields"]
+            fields = self._api.get(instance_path(row), **region(row))["rendered_fields"]
             if dag_id := fields.get("trigger_dag_id"):
                 self._followed.add(key)
                 self._follow(dag_id, run_id.strip('"'))
