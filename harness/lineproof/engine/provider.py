@@ -28,6 +28,11 @@ def flush_dag_events() -> None:
         listener._executor = None
 
 
+def disown_dag_events() -> None:
+    """In a fork of the scheduler: its process pool is not this process's to use or to shut down."""
+    _listener()._executor = None
+
+
 def _listener() -> Any:
     return import_module(f"{_PACKAGE}.plugins.listener").get_openlineage_listener()
 
