@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from lineproof.captures import Capture
+from lineproof.model.findings import Finding, ScenarioVerdict, Verdict
+from lineproof.report import write_report
 from support import shop
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
@@ -131,6 +134,24 @@ def test_coverage_lists_the_fields_that_nothing_checks(visit, failing):
     expect(page.locator(".line.pointed")).to_have_text("weight: 1.0")
     page.get_by_label("show covered fields too").check()
     expect(page.locator("#coverage .row", has_text="task.retries")).to_contain_text("1 of 4 values")
+
+
+def test_a_pass_says_what_was_enriched_waived_unchecked_and_skipped(visit, tmp_path):
+    verdict = Verdict(
+        findings=(Finding("not-emitted", "not emitted by this provider", "unchecked"),),
+        scenarios=(
+            ScenarioVerdict("shop", "passed", enriched=True),
+            ScenarioVerdict("old", "skipped", "needs Airflow 2"),
+        ),
+        waived=(Finding("event-too-large", "too large", run_id=shop.run_id("first")),),
+    )
+    write_report([Capture.of(shop.dag_run())], verdict, (), tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    expect(page.locator("header")).to_contain_text("Passed lineproof: 2 scenarios 1 unchecked · 1 waived")
+    expect(page.locator("#notes")).to_have_text("The loop-facts add-on enriched the events of shop.")
+    expect(page.locator(".card")).to_contain_text("event-too-large · waived")
+    open_tab(page, "Scenarios")
+    expect(page.locator("#scenarios .row").first).to_contain_text("needs Airflow 2")
 
 
 def test_event_text_stays_text(visit, write):

@@ -42,7 +42,7 @@ function graphView() {
     },
       svg("title", {}, node.name),
       svg("rect", { y: -BOX.height / 2, width: BOX.width, height: BOX.height, rx: isDataset ? BOX.height / 2 : 4 }),
-      svg("text", { x: BOX.width / 2, y: -2 }, title), svg("text", { x: BOX.width / 2, y: 12 }, shorten(under, 28)));
+      svg("text", { x: BOX.width / 2, y: -2 }, title), svg("text", { x: BOX.width / 2, y: 12 }, shorten(under, 26)));
   }
 
   function wanted() {

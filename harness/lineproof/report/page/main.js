@@ -60,7 +60,9 @@ function start() {
     ...["error", "warning", "unchecked", "waived"].map((severity) => tally(severity) && gravity(tally(severity), severity)),
     count(runs.filter((run) => run.id).length, "run"), count(report.places.length, "event"), ...report.versions,
   ].filter(Boolean).join(" · ");
-  fill($("notes"), {}, report.notes.map((note) => el("li", {}, note)));
+  const enriched = report.scenarios.filter((scenario) => scenario.enriched).map((scenario) => scenario.name);
+  const notes = [enriched.length && `The loop-facts add-on enriched the events of ${enriched.join(", ")}.`, ...report.notes];
+  fill($("notes"), {}, notes.filter(Boolean).map((note) => el("li", {}, note)));
   for (const [name, view] of Object.entries(views)) {
     view.tab = el("button", { role: "tab", onclick: () => openView(name) }, view.title, view.size > 0 && span("dim", ` ${figure(view.size)}`));
     view.section = el("section", { id: name, role: "tabpanel", hidden: "" }, view.content);
