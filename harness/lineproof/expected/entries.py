@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
@@ -49,6 +49,10 @@ def subjects(table: Mapping[str, Any], own_dag: str | None, place: Location) -> 
     if "task" not in table:
         return [Subject(dag, dag) for dag in dags]
     return [Subject(f"{dag}.{task}", dag, task) for dag in dags for task in listed(table["task"])]
+
+
+def _kind(subject: Subject) -> str:
+    return "task" if subject.task else "dag" if subject.dag else "job"
 
 
 def positions(value: Any, place: Location) -> list[int | None]:
@@ -121,7 +125,7 @@ class Entries:
         )
         by_kind: dict[str, _Checks] = {}
         for subject, coordinates, row, place in self._rows(entry):
-            kind = "task" if subject.task else "dag" if subject.dag else "job"
+            kind = _kind(subject)
             if kind not in by_kind:
                 by_kind[kind] = self.shared[kind] + own if entry.get("shared", True) else own
             checks = by_kind[kind]
@@ -171,6 +175,18 @@ class Entries:
             if key in entry and endings and not endings & {key.upper(), "any"}:
                 advice = f"Add `ends: {key.upper()}`, or write `end`"
                 raise LineproofError(f"no run of this entry ends in {key.upper()}. {advice}", entry.at(key))
+
+    def check_shared(self, expectations: Sequence[RunExpectation]) -> None:
+        """Shared checks reach runs only through entries, so without one they would pass unmade."""
+        kinds = {_kind(expectation.subject) for expectation in expectations}
+        for key, reached in (
+            ("all_runs", kinds),
+            ("all_tasks", "task" in kinds),
+            ("all_dags", "dag" in kinds),
+        ):
+            if key in self.document and not reached:
+                message = f"`{key}` applies to entries of `runs`, and there is none for it"
+                raise LineproofError(message, self.document.at(key))
 
     def _usual_ending(self, subject: Subject) -> str:
         failed = subject.job == self.dag and self.document.get("state") == "failed"

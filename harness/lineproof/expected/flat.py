@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from lineproof.captures.values import dig
 from lineproof.expected.counts import ONE, Count, parse_count
 from lineproof.expected.document import Items, Table, suggestion
 from lineproof.expected.expressions import compile_expression, is_expression
@@ -17,6 +18,8 @@ from lineproof.expected.variants import base_name
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.runs import TERMINAL
+
+_MAP_INDEX = ("run", "facets", "airflow", "taskInstance", "map_index")
 
 
 @dataclass
@@ -135,7 +138,8 @@ def as_document(pools: Pools, dag: str, place: Location) -> Table:
         for kind, pool in by_type.items():
             if pool.absent or not one_run:
                 deferred = kind == "START" and pool.count.least > max(endings, 1)
-                events.add(_events_entry(name, kind, pool, deferred), pool.place)
+                for part in _by_map_index(pool):
+                    events.add(_events_entry(name, kind, part, deferred), pool.place)
     document.update({key: value for key, value in (("runs", runs), ("events", events)) if value})
     return document
 
@@ -144,6 +148,31 @@ def _is_one_run(pools: dict[str, Pool]) -> bool:
     """One START and one end are one run, whose events must then share their runId."""
     single = all(len(pool.templates) == 1 and pool.count == ONE for pool in pools.values())
     return single and "START" in pools and len(TERMINAL & pools.keys()) == 1
+
+
+def _by_map_index(pool: Pool) -> list[Pool]:
+    """One template for the events of a mapped task may name one map index, which only one of them can have.
+
+    The provider's own files do so, because its checker looks at the last event alone. One event must then
+    have that index, and every event must match the rest of the template.
+    """
+    if len(pool.templates) != 1 or pool.count.least < 2:
+        return [pool]
+    template = pool.templates[0]
+    if type(dig(template, *_MAP_INDEX)) is not int:
+        return [pool]
+    rest = _removed(template, _MAP_INDEX)
+    each_its_own = replace(pool, templates=[template, rest])
+    if pool.count.most == 2:
+        return [each_its_own]
+    return [replace(each_its_own, given=(">=2", pool.place)), replace(pool, templates=[rest])]
+
+
+def _removed(table: Table, path: tuple[str, ...]) -> Table:
+    rest = table.without(path[0])
+    if path[1:] and (inner := _removed(table[path[0]], path[1:])):
+        rest[path[0]] = inner
+    return rest
 
 
 def _run_entry(name: dict[str, str], pools: dict[str, Pool]) -> Table:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from lineproof.model.findings import Location
 from lineproof.model.ledger import LogRecord
+from lineproof.model.runs import TERMINAL
 from lineproof.model.scenario import Scenario, Setup
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ COORDINATES = {
 #: The event types that each block of an entry checks; none stands for every event.
 BLOCKS: dict[str, frozenset[str] | None] = {
     "every_event": None,
-    "end": frozenset({"COMPLETE", "FAIL", "ABORT"}),
+    "start_and_end": TERMINAL | {"START"},
+    "end": TERMINAL,
     **{name.lower(): frozenset({name}) for name in EVENT_TYPES},
 }
 

@@ -48,6 +48,8 @@ def read(document: Any, path: Path, versions: Versions) -> ExpectedFile:
     def items(key: str) -> list[Table]:
         return [item for item in resolved.get(key, ()) if versions.choose(item, "when")]
 
+    same_state = resolved.get("state") == document.get("state")
+    unconditional = set(map(id, document.get("runs", ()))) if same_state else set()
     runs: list[RunExpectation] = []
     silences: list[Silence] = []
     for entry in items("runs"):
@@ -55,7 +57,7 @@ def read(document: Any, path: Path, versions: Versions) -> ExpectedFile:
         runs += (own := [item for item in found if isinstance(item, RunExpectation)])
         silences += [item for item in found if isinstance(item, Silence)]
         # An ending that only another version has is no mistake.
-        if resolved is document and not any("when" in row for row in listed(entry.get("each", []))):
+        if id(entry) in unconditional and not any("when" in row for row in listed(entry.get("each", []))):
             entries.check_endings(entry, own)
     file = ExpectedFile(
         path,
@@ -85,7 +87,9 @@ def read(document: Any, path: Path, versions: Versions) -> ExpectedFile:
     named = {run.subject for run in runs} | {silence.subject for silence in silences}
     named |= {entry.subject for entry in file.events if entry.count.most != 0}
     if dag and file.closed and all(subject.job != dag for subject in named):
-        return replace(file, runs=(entries.own_dag_run(), *file.runs))
+        file = replace(file, runs=(entries.own_dag_run(), *file.runs))
+    if not versions.choices:
+        entries.check_shared(file.runs)
     return file
 
 

@@ -8,7 +8,7 @@ from operator import getitem
 from typing import Any
 
 from lineproof.expected.compiling import KEYWORDS
-from lineproof.expected.document import Table, suggestion
+from lineproof.expected.document import Table, plain, suggestion
 from lineproof.expected.model import BLOCKS, COORDINATES, EVENT_TYPES
 from lineproof.model.errors import LineproofError
 
@@ -190,10 +190,10 @@ def published_schema() -> str:
 
     def optional(schema: Schema) -> Schema:
         about = {key: schema[key] for key in ("description",) if key in schema}
-        plain = {key: value for key, value in schema.items() if key != "description"}
-        name = names.setdefault(json.dumps(plain), f"form{len(names)}")
+        bare = {key: value for key, value in schema.items() if key != "description"}
+        name = names.setdefault(json.dumps(bare), f"form{len(names)}")
         if name not in forms:
-            forms[name] = {"anyOf": [opened(plain), {"$ref": "#/$defs/byVersion"}]}
+            forms[name] = {"anyOf": [opened(bare), {"$ref": "#/$defs/byVersion"}]}
         return {**about, "$ref": f"#/$defs/{name}"}
 
     names: dict[str, str] = {}
@@ -228,7 +228,7 @@ def _validator() -> Any:
 def check_form(document: Table) -> None:
     """Raise on the first mistake of form, by line."""
     try:
-        errors = [_explained(document, error) for error in _validator().iter_errors(document)]
+        errors = [_explained(document, error) for error in _validator().iter_errors(plain(document))]
     except ValueError as error:
         raise LineproofError(f"holds a value that is not JSON: {error}", document.place) from None
     if errors:

@@ -128,7 +128,7 @@ def log(table: Table) -> LogExpectation:
 
 def catalog(table: Table, dag: str | None, file: Path) -> Iterator[CatalogExpectation]:
     given = table.get("values", {})
-    if not given and "require" not in table and "values" not in table:
+    if "require" not in table and "values" not in table:
         raise LineproofError("this entry needs `require` or `values`", table.place)
     values = {name: compile_template(value, given.at(name)) for name, value in given.items()}
     check_variables(variables_used(values.values()), BUILT_IN)

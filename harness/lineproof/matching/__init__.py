@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from lineproof.captures.values import KeyPath
 from lineproof.expected import ExpectedFile
 from lineproof.matching import bindings, catalog, events, logs, runs, silences
-from lineproof.matching.judge import Judge, in_scope
+from lineproof.matching.judge import Compared, Judge, in_scope
 from lineproof.matching.runs import RunPair
 from lineproof.model.findings import Finding, Location
 from lineproof.model.ledger import Ledger
@@ -59,9 +59,16 @@ def covered(
 ) -> dict[Location, set[KeyPath]]:
     """The paths of each event, by its place, whose values the file checks. A path covers all below it."""
     judge = Judge(file, runs, ledger, scenario, tracing=True)
-    compared = [found for pair in _pairs(judge) for found in pair.compared]
+    paired = [pair for pair in _pairs(judge) if pair.expectation]
+    compared = [found for pair in paired for found in pair.compared]
+    compared += [Compared(event, ()) for pair in paired if pair.run for event in pair.run.events]
     paths: dict[Location, set[KeyPath]] = defaultdict(set)
-    for event, checks in [*compared, *events.compared(judge), *bindings.compared(judge)]:
+    for event, checks in [
+        *compared,
+        *events.compared(judge),
+        *bindings.compared(judge),
+        *catalog.compared(judge),
+    ]:
         paths[event.location] |= {("eventType",), ("job", "name")}
         paths[event.location] |= {check.path for check in checks if check.outcome in ("holds", "differs")}
     return dict(paths)

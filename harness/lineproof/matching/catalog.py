@@ -9,8 +9,9 @@ from lineproof.captures.values import path_text
 from lineproof.expected.document import suggestion
 from lineproof.expected.model import CatalogExpectation, Subject
 from lineproof.expected.paths import MISSING
+from lineproof.expected.templates import Check
 from lineproof.matching.bindings import named
-from lineproof.matching.judge import Judge
+from lineproof.matching.judge import Compared, Judge
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
 
@@ -41,7 +42,7 @@ def consumer_of(entry: CatalogExpectation) -> Consumer:
     return consumer
 
 
-def check(judge: Judge) -> Iterator[Finding]:
+def _assets(judge: Judge) -> Iterator[tuple[CatalogExpectation, Consumer, list[Asset]]]:
     read: dict[str, list[Asset]] = {}
     for entry in judge.file.catalog:
         from lineproof.catalog import assets
@@ -49,7 +50,21 @@ def check(judge: Judge) -> Iterator[Finding]:
         consumer = consumer_of(entry)
         if entry.consumer not in read:
             read[entry.consumer] = assets(judge.runs, consumer)
-        chosen = [asset for asset in read[entry.consumer] if named(entry.subject, asset.run)]
+        yield entry, consumer, [asset for asset in read[entry.consumer] if named(entry.subject, asset.run)]
+
+
+def compared(judge: Judge) -> Iterator[Compared]:
+    for entry, _, chosen in _assets(judge):
+        for found in (
+            asset.properties[name] for asset in chosen for name in (*entry.required, *entry.values)
+        ):
+            if found.event and found.path:
+                path = tuple(found.path.partition("[]")[0].split("."))
+                yield Compared(found.event, [Check("holds", "", found.value, entry.location, path)])
+
+
+def check(judge: Judge) -> Iterator[Finding]:
+    for entry, consumer, chosen in _assets(judge):
         if not chosen:
             message = f"{consumer.name} would have no asset for it, since it has no events"
             yield judge.finding(_RULE, message, job=entry.subject.job, location=entry.location)

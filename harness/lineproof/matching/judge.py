@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.values import path_text
+from lineproof.captures.values import dig, path_text
 from lineproof.expected import ExpectedFile
 from lineproof.expected.model import COORDINATES, Subject
 from lineproof.expected.paths import MISSING
 from lineproof.expected.templates import Check, Scope, Template, as_json
+from lineproof.loop_facts import MARKER
 from lineproof.matching.emitted import Emitted
 from lineproof.matching.iterations import with_iterations
 from lineproof.model.findings import Finding, Location
@@ -84,7 +85,9 @@ class Judge:
         for run in self.runs:
             self.by_job[run.job].append(run)
         enriched = ledger and any(r.enriched and scenario in (None, r.name) for r in ledger.scenarios)
-        self.emitted = Emitted(file, self.runs) if file.not_emitted and not enriched else None
+        marked = (dig(event.data, "run", "facets", MARKER) for run in self.runs for event in run.events)
+        excusing = file.not_emitted and not enriched and not any(marked)
+        self.emitted = Emitted(file, self.runs) if excusing else None
         self._tracing = tracing or self.emitted is not None
 
     def coordinate(self, run: Run, name: str) -> Any:

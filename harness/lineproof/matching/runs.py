@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from lineproof.captures.values import path_text
-from lineproof.expected.model import RunExpectation
+from lineproof.expected.model import COORDINATES, RunExpectation
 from lineproof.expected.paths import MISSING
 from lineproof.expected.templates import as_json
 from lineproof.matching.assigning import FEW, Want, assign, dig, nearest
@@ -19,6 +19,7 @@ from lineproof.model.findings import Finding, Location
 from lineproof.model.runs import Run
 
 _SUGGESTED = 20
+_WORDS = {key: name for name, key in COORDINATES.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,7 +218,7 @@ def _missing(judge: Judge, row: RunExpectation, held: int, near: Sequence[Run]) 
         pair = _judged(judge, row, run)
         hint = f"The nearest run is {run.label}, at {run.events[0].location}."
         lines = [
-            f"{key}: expected {as_json(value)}, actual {as_json(judge.coordinate(run, key))}"
+            f"{_WORDS.get(key, key)}: expected {as_json(value)}, actual {as_json(judge.coordinate(run, key))}"
             for key, value in row.coordinates.items()
             if not judge.selects({key: value}, run)
         ]
