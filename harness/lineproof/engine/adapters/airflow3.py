@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import sys
 from collections.abc import Sequence
 from datetime import datetime
 from importlib import import_module
@@ -14,11 +15,14 @@ from typing import Any
 from lineproof.engine import records
 from lineproof.engine.adapters import execution_api, worker3
 from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
+from lineproof.engine.messages import Job
 from lineproof.model.scenario import Step
 
 
 class Airflow3(Adapter):
     _app: Any = None
+    _full_app: Any
+    _bags: Any
     _server: execution_api.Server
 
     def load(self) -> None:
@@ -38,7 +42,9 @@ class Airflow3(Adapter):
         # The API answers only between the scheduler's passes, and its tokens are not renewed.
         os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", "120")
         os.environ.setdefault("AIRFLOW__EXECUTION_API__JWT_EXPIRATION_TIME", str(7 * 24 * 3600))
-        import_module("airflow.dag_processing.dagbag")
+        self._bags = import_module(
+            "airflow.dag_processing.dagbag" if self.release >= (3, 2) else "airflow.models.dagbag"
+        )
 
     def _bundle(self, root: Path) -> str:
         number = self.plan.roots.index(root)
@@ -52,10 +58,10 @@ class Airflow3(Adapter):
 
         import_module("airflow.jobs.scheduler_job_runner")
         get_listener_manager()
+        self._app = self._full_app = execution_api.full_app()
         with self.shortcut("serving only the newest execution API"):
-            self._app = execution_api.newest_version_app()
+            self._app = execution_api.newest_version_app(self._full_app)
             execution_api.derive_only_the_newest_version()
-        self._app = self._app or execution_api.full_app()
         configure_mappers()
         worker3.attribute_records(records.attribute_to)
         for shortcut in worker3.SHORTCUTS:
@@ -64,11 +70,10 @@ class Airflow3(Adapter):
         self.preload(worker3.LAZY_IMPORTS)
 
     def parse(self, path: Path, root: Path) -> Parsed:
-        from airflow.dag_processing.dagbag import BundleDagBag
-
-        bag = BundleDagBag(
-            dag_folder=path, bundle_path=root, bundle_name=self._bundle(root), load_op_links=False
-        )
+        if str(root) not in sys.path:
+            sys.path.append(str(root))  # as the DAG processor does, for the modules beside a DAG
+        named = {"bundle_name": self._bundle(root)} if self.release >= (3, 2) else {}
+        bag = self._bags.DagBag(dag_folder=path, bundle_path=root, load_op_links=False, **named)
         return Parsed(
             root,
             list(bag.dags.values()),
@@ -81,25 +86,25 @@ class Airflow3(Adapter):
 
     def store(self, parsed: Sequence[Parsed]) -> None:
         from airflow.dag_processing.bundles.manager import DagBundlesManager
-        from airflow.dag_processing.dagbag import sync_bag_to_db
         from airflow.utils.session import create_session
 
         from lineproof.engine.adapters.bundle import VERSION
 
         DagBundlesManager().sync_bundles_to_db()
+        sync = self._bags.sync_bag_to_db if self.release >= (3, 1) else self._bags.DagBag.sync_to_db
         for one in parsed:
             one.bag.dags = {dag.dag_id: dag for dag in one.dags}
             one.bag.import_errors = {}
-            sync_bag_to_db(one.bag, self._bundle(one.root), VERSION)
+            sync(one.bag, self._bundle(one.root), VERSION)
         with create_session() as session:
             self._activate_assets(session)
 
     def _activate_assets(self, session: Any) -> None:
         """The scheduler does this once a minute; until then a task with an outlet would fail."""
-        from airflow.jobs.job import Job
+        from airflow.jobs import job
         from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
 
-        SchedulerJobRunner(job=Job())._update_asset_orphanage(session=session)
+        SchedulerJobRunner(job=job.Job())._update_asset_orphanage(session=session)
 
     def enter_lane(self) -> None:
         super().enter_lane()
@@ -107,28 +112,33 @@ class Airflow3(Adapter):
         self._server = execution_api.Server(self._app)
         os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = self._server.url
 
+    def enter_scenario(self, job: Job) -> None:
+        execution_api.forget_dags(self._full_app)
+
     def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
         from airflow.api.common.trigger_dag import trigger_dag
         from airflow.utils.platform import getuser
         from airflow.utils.types import DagRunTriggeredByType
 
+        user = {"triggering_user_name": getuser()} if self.release >= (3, 1) else {}
         run = trigger_dag(
             dag_id,
             triggered_by=DagRunTriggeredByType.CLI,
-            triggering_user_name=getuser(),
             conf=conf,
             logical_date=logical_date,
             replace_microseconds=False,
+            **user,
         )
         return str(run.run_id)
 
     def new_scheduler(self, assets: bool) -> Scheduler:
-        from airflow.jobs.job import Job
+        from airflow.jobs import job
         from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
 
-        runner = SchedulerJobRunner(job=Job(), scheduler_idle_sleep_time=0)
-        runner._scheduler_use_job_schedule = assets
-        executor = runner.executors[0]
+        runner = SchedulerJobRunner(job=job.Job(), scheduler_idle_sleep_time=0)
+        if not assets:
+            runner._create_dagruns_for_dags = lambda *_, **__: None
+        executor = (runner if self.release >= (3, 2) else runner.job).executors[0]
         # Workers are forked as they are needed, and not `parallelism` of them at once.
         executor.is_mp_using_fork = False
         return Scheduler(
@@ -136,7 +146,8 @@ class Airflow3(Adapter):
         )
 
     def skip_stored_retry_delays(self, db: sqlite3.Connection) -> None:
-        db.execute("UPDATE task_instance SET retry_at = NULL WHERE retry_at > datetime()")
+        if self.release >= (3, 4):
+            db.execute("UPDATE task_instance SET retry_at = NULL WHERE retry_at > datetime()")
 
     def take_step(self, step: Step, dag_id: str, run_id: str) -> None:
         from lineproof.engine.adapters import steps3

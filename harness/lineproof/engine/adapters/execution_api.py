@@ -9,17 +9,31 @@ from __future__ import annotations
 import asyncio
 import selectors
 import socket
+from contextlib import suppress
 from typing import Any
 
 
 def full_app() -> Any:
     from airflow.api_fastapi.execution_api.app import create_task_execution_api_app
 
-    return create_task_execution_api_app()
+    app = create_task_execution_api_app()
+    with suppress(ImportError):  # where this is gone, the app has added the handlers itself
+        from airflow.api_fastapi.core_api.app import init_error_handlers
+
+        init_error_handlers(app)
+    return app
 
 
-def newest_version_app() -> Any:
+def forget_dags(full: Any) -> None:
+    """The API caches DAGs, and the next scenario may store another under the same id and version."""
+    from airflow.api_fastapi.common.dagbag import create_dag_bag
+
+    full.state.dag_bag = create_dag_bag()
+
+
+def newest_version_app(full: Any) -> Any:
     """Airflow's routes as they are written, without the copy that it derives for each past API version."""
+    from airflow.api_fastapi.execution_api.app import lifespan
     from airflow.api_fastapi.execution_api.routes import execution_api_router
     from airflow.api_fastapi.execution_api.versions import bundle
     from airflow.sdk.api.datamodels._generated import API_VERSION
@@ -27,15 +41,13 @@ def newest_version_app() -> Any:
 
     if bundle.versions[0].value != API_VERSION or bundle.head_version.changes:
         raise LookupError(f"the task SDK speaks {API_VERSION}, which is not the newest version")
-    full = full_app()
-    from airflow.api_fastapi.execution_api.app import lifespan
-
     app = FastAPI(lifespan=lifespan, exception_handlers=full.exception_handlers, openapi_url=None)
     app.include_router(execution_api_router)
     app.state = full.state
+    set_version = bundle.api_version_var.set
 
     async def as_newest_version(scope: Any, receive: Any, send: Any) -> None:
-        bundle.api_version_var.set(API_VERSION)
+        set_version(API_VERSION)
         await app(scope, receive, send)
 
     return as_newest_version

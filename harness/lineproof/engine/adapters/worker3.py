@@ -32,6 +32,8 @@ def noticing_at_once_that_a_task_has_exited() -> None:
     """With every socket closed, the supervisor would sit in ``select`` until its next heartbeat."""
     from airflow.sdk.execution_time.supervisor import WatchedSubprocess
 
+    for name in ("selector", "_exit_code", "_process", "_check_subprocess_exit"):
+        getattr(WatchedSubprocess, name)  # fail now, while there is still time to go without
     service = WatchedSubprocess._service_subprocess
 
     def service_or_wait(self: Any, max_wait_time: float, *args: Any, **kwargs: Any) -> Any:
