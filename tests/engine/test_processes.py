@@ -31,8 +31,9 @@ def test_no_process_or_file_outlives_the_run(tmp_path, victim, number, status):
 def test_a_scheduler_that_dies_fails_its_own_scenario_only(tmp_path):
     kill_the_lane = """
         import psutil
-        line = [p for p in psutil.Process().parents() if p.cwd() == os.getcwd()]
-        line[-3].kill()  # below the command and the host
+        line = psutil.Process().parents()
+        host = max(n for n, p in enumerate(line) if "lineproof.engine.host" in " ".join(p.cmdline()))
+        line[host - 1].kill()
         time.sleep(1000)
     """
     write_dag(tmp_path, "a_kills", kill_the_lane)

@@ -188,7 +188,7 @@ def test_a_file_with_no_dag_fails(ran):
 
 
 def test_a_connections_password_in_an_event_is_found_and_masked(ran):
-    assert "secret-leaked" in {finding["rule"] for finding in findings(ran, "leaks")}
+    assert "secret-leak" in {finding["rule"] for finding in findings(ran, "leaks")}
     assert PASSWORD not in ran.output + (ran.root / "out/report.html").read_text()
 
 

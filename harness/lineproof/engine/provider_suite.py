@@ -6,6 +6,7 @@ import json
 import sys
 import traceback
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
@@ -84,5 +85,9 @@ def _arguments(dag: Any, task: Any) -> dict[str, object]:
     elif getattr(task, "allow_duplicate_events", False):
         arguments["event_count_assertions"] = {".*": ">=1"}
     if task.file_path:
-        arguments["file_path"] = str(Path(task.file_path).absolute())
+        file = Path(task.file_path).absolute()
+        arguments["file_path"] = str(file)
+        # With its text in the ledger, a saved capture can be verified on another machine.
+        with suppress(OSError, UnicodeDecodeError):  # the verifier then says what is wrong with the file
+            arguments["file_text"] = file.read_text(encoding="utf-8-sig")
     return arguments

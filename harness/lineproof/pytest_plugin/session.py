@@ -72,7 +72,26 @@ class _Session:
         item.add_report_section("call", "lineproof", text)
 
     def _recorded(self, case: Case, capture: Capture) -> Case:
-        raise NotImplementedError
+        """Write or update the case's file, and return the case as that file now has it."""
+        from lineproof.record import record
+        from lineproof.render.recording import recording_text
+
+        project = self._project
+        recording = record(
+            capture,
+            project.request.expected or project.settings.expected,
+            update=self._config.option.lineproof_update,
+            options=project.suite.options,
+            config=project.request.config,
+            existing=list(case.files),
+        )
+        text = recording_text(recording, update="--lineproof-update")
+        if not recording.ok:
+            if recording.findings:
+                kept.keep(capture)
+            pytest.fail(text, pytrace=False)
+        print(text)
+        return replace(case, files=tuple(one.file for one in recording.files if one.file) or case.files)
 
     def _store(self, case: Case, verdict: Verdict, capture: Capture | None) -> None:
         option, suite = self._config.option, self._project.suite
@@ -80,7 +99,8 @@ class _Session:
         wanted = capture and (option.lineproof_events_out or option.lineproof_report)
         if capture and wanted:
             shutil.copyfile(capture.path, file)
-        runnable = sum(not one.skip for one in self._project.cases if isinstance(one, Case))  # type: ignore[union-attr]
+        cases = self._project.cases
+        runnable = sum(not one.skip for one in cases) if isinstance(cases, list) else None
         result = (
             verdict + Verdict(notes=suite.discovery.notes),
             (file, capture.ledger, capture.name) if capture and wanted else None,

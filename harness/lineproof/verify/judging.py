@@ -12,7 +12,7 @@ from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
 from lineproof.captures.traces import Traces
 from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
-from lineproof.rules import check_runs, scenarios, waivers
+from lineproof.rules import check_runs, provider_suite, scenarios, waivers
 from lineproof.rules.events import EventRules
 from lineproof.rules.evidence import Evidence, release
 from lineproof.rules.lifecycle import executions_of
@@ -66,11 +66,12 @@ def judge(
         found = [f if f.scenario else replace(f, scenario=part.name) for f in found]
         own = list(_file_waivers(part))
         kept, set_aside = waivers.apply(found, [*own, *options.waivers])
+        kept = provider_suite.soften(part.record, kept)
         if not (part.record and part.record.aborted):
             kept += waivers.unused(own, set_aside, part.name)
         standing += kept
         waived += set_aside
-        verdicts.append(_scenario_verdict(part, kept))
+        verdicts.append(_scenario_verdict(part, kept, traces))
     verdict = Verdict(
         findings=_masked(standing, secrets),
         scenarios=tuple(verdicts),
@@ -144,7 +145,7 @@ def _file_findings(part: Part, capture: Capture, options: Options) -> Iterator[F
     if part.live_files and not (part.record and part.record.aborted):
         from lineproof.matching import match
 
-        runs = capture.load(part.traces)
+        runs = capture.load_apart(part.traces)
         for file in part.live_files:
             yield from match(file, runs, part.ledger, part.name if part.record else None)
 
@@ -158,15 +159,15 @@ def _file_waivers(part: Part) -> Iterator[Waiver]:
             yield checked(Waiver(bug.rule, bug.job or "*", reason, bug.location, bug.path, known_bug=True))
 
 
-def _scenario_verdict(part: Part, findings: Sequence[Finding]) -> ScenarioVerdict:
+def _scenario_verdict(part: Part, findings: Sequence[Finding], traces: Traces) -> ScenarioVerdict:
     failed = any(finding.severity == "error" for finding in findings)
     status: Literal["passed", "failed", "skipped"] = (
         "failed" if failed else "skipped" if part.skip else "passed"
     )
     reason = part.skip if status == "skipped" else None
-    return ScenarioVerdict(
-        part.name, status, reason, len(part.traces), bool(part.record and part.record.enriched)
-    )
+    told = any(trace.run_id in traces.enriched for trace in part.traces)
+    enriched = told or bool(part.record and part.record.enriched)
+    return ScenarioVerdict(part.name, status, reason, len(part.traces), enriched)
 
 
 def _masked(findings: Iterable[Finding], secrets: Secrets) -> tuple[Finding, ...]:

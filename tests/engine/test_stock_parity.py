@@ -1,0 +1,89 @@
+"""No shortcut changes an event: the examples on the engine, and on Airflow's own services."""
+
+import ast
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from services import Deployment
+
+from lineproof.captures import Capture
+from lineproof.expected import expected_paths
+from lineproof.pytest_plugin.project import project_of
+from lineproof.remote import RemoteEngine
+
+pytestmark = [pytest.mark.airflow, pytest.mark.slow]
+
+ROOT = Path(__file__).parents[2]
+# Written apart from lineproof's own notion of what varies, so that a fault there cannot hide one here.
+IDS_TIMES_AND_ADDRESSES = {
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "<uuid>",
+    r"\d{4}-\d\d-\d\d[T ]\d\d(:|%3A)\d\d(:|%3A)\d\d(\.\d+)?(Z|(\+|%2B)00(:|%3A)?00)?": "<time>",
+    r"//(localhost|127\.0\.0\.1):\d+": "//<address>",
+    r"\b0x[0-9a-f]{6,}": "<memory address>",
+}
+VARYING_KEYS = {"duration", "triggering_user_name"}
+
+
+def steady(value, key=None):
+    if isinstance(value, dict):
+        return {name: steady(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        items = [steady(item) for item in value]
+        return sorted(items, key=str) if key in ("owners", "tags") else items
+    if key in VARYING_KEYS:
+        return type(value).__name__
+    if not isinstance(value, str):
+        return value
+    # Python prints a set in another order in each process.
+    if key == "owner":
+        return sorted(value.split(", "))
+    if re.fullmatch(r"\[('[^']*'(, )?)+\]", value):
+        return sorted(ast.literal_eval(value))
+    for pattern, name in IDS_TIMES_AND_ADDRESSES.items():
+        value = re.sub(pattern, name, value)
+    return value
+
+
+def by_run(capture):
+    runs = {}
+    for run in capture.runs():
+        runs.setdefault(run.label, []).append([steady(event.data) for event in run.events])
+    return runs
+
+
+@pytest.fixture(scope="module")
+def stock(pytestconfig, tmp_path_factory):
+    """Each example's capture from services that were started from the command line."""
+    project = project_of(pytestconfig)
+    scenarios = [c.scenario for c in project.cases if c.runnable and not c.scenario.setup.loop_facts]
+    # One deployment serves all, so it holds every scenario's emission rules; each names its own DAG.
+    policies = [json.loads(s.setup.config.get("openlineage.emission_policy", "[]")) for s in scenarios]
+    config = {name: value for scenario in scenarios for name, value in scenario.setup.config.items()}
+    config["openlineage.emission_policy"] = json.dumps([rule for policy in policies for rule in policy])
+    bundle = {"name": "dags-folder", "classpath": "lineproof.engine.adapters.bundle.VersionedBundle"}
+    config["dag_processor.dag_bundle_config_list"] = json.dumps(
+        [bundle | {"kwargs": {"path": str(ROOT / "dags")}}]
+    )
+    env = {
+        f"AIRFLOW_CONN_{name.upper()}": uri for s in scenarios for name, uri in s.setup.connections.items()
+    }
+    bare = [replace(s, setup=replace(s.setup, config={}, connections={})) for s in scenarios]
+    with (
+        Deployment(
+            tmp_path_factory.mktemp("stock"), ROOT / "dags", postgres=True, config=config, env=env
+        ) as services,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name, value in services.credentials.items():
+            patch.setenv(name, value)
+        with RemoteEngine(services.url, collector_port=services.collector_port, timeout=900) as engine:
+            return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in engine.run(bare)}
+
+
+@pytest.mark.parametrize("name", sorted(expected_paths(ROOT / "expected_events")))
+def test_the_engines_events_equal_those_of_stock_services(example, stock, name):
+    capture, _ = example(name)
+    assert by_run(capture) == stock[name]
