@@ -2,7 +2,9 @@ dag: catalog_fields
 description: Every property of Atlan's that an event can fill.
 
 config:
-  openlineage.include_full_task_info: true    # for conn_id, sql and pool_slots
+  # Needed for conn_id and pool_slots. On Airflow 3, providers before 2.19 lose the task's events with it on.
+  openlineage.include_full_task_info:
+    $cases: [{$when: &brief {airflow: ">=3", provider: "<2.19"}, $value: false}, {$value: true}]
 connections:
   orders_db: {conn_type: sqlite, host: ":memory:"}
 
@@ -35,10 +37,10 @@ catalog:
       airflowDagName: catalog_fields
       airflowTaskGroupName: warehouse
       airflowTaskOperatorClass: Query
-      airflowTaskConnectionId: orders_db
+      airflowTaskConnectionId: {$cases: [{$when: *brief, $value: null}, {$value: orders_db}]}
       airflowTaskSql: SELECT 19 + 23 AS total
       sourceOwners: {$contains: team11@example.com}
-      airflowTaskPoolSlots: 2
+      airflowTaskPoolSlots: {$cases: [{$when: *brief, $value: null}, {$value: 2}]}
       airflowTaskPriorityWeight: 5
       airflowTaskQueue: reporting
       airflowTaskRetryNumber: 3

@@ -26,10 +26,12 @@ def real(example):
 
 
 def cannot_be_filled(capture):
-    if not capture.airflow.startswith("2."):
-        return {("dag", "airflowDagSchedule"), ("task", "airflowTaskPool")}
-    old = Version(capture.provider) < Version("1.14")
-    return {("dag", "airflowRunVersion"), ("dag", "airflowRunOpenLineageVersion")} if old else set()
+    provider = Version(capture.provider)
+    if capture.airflow.startswith("2."):
+        names = ["airflowRunVersion", "airflowRunOpenLineageVersion"] * (provider < Version("1.14"))
+        return {("dag", name) for name in names}
+    names = ["airflowTaskConnectionId", "airflowTaskPoolSlots"] * (provider < Version("2.19"))
+    return {("dag", "airflowDagSchedule"), ("task", "airflowTaskPool"), *(("task", name) for name in names)}
 
 
 def test_it_fills_every_row_that_can_be_filled(example, real):
