@@ -4,6 +4,7 @@ import signal
 
 import psutil
 import pytest
+
 from support.projects import finish, lineproof, start, survivors, wait_until, write_dag
 
 pytestmark = pytest.mark.airflow

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from support.projects import HEADER, lineproof, survivors, write, write_dag, write_expected
 
 from lineproof.captures import Capture
+from support.projects import HEADER, lineproof, survivors, write, write_dag, write_expected
 
 pytestmark = pytest.mark.airflow
 
@@ -82,7 +82,7 @@ with DAG("swallowed", schedule=None):
     write_expected(
         root, "unconfigured", "runs: [{task: work, every_event: {job.namespace: from-the-command-line}}]"
     )
-    assets = "try:\n    from airflow.sdk import Asset\nexcept ImportError:\n    from airflow.datasets import Dataset as Asset\n"
+    assets = "from airflow.providers.common.compat.assets import Asset"
     write_dag(root, "producer", decorator='@task(outlets=[Asset("file:///orders")])', top=assets)
     write_dag(root, "consumer", dag='schedule=[Asset("file:///orders")]', top=assets)
     write_expected(root, "producer", "runs: [{task: work}, {dag: consumer}, {dag: consumer, task: work}]")

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from services import Deployment
 
 from lineproof.captures import Capture
 from lineproof.expected import expected_paths
 from lineproof.pytest_plugin.project import project_of
 from lineproof.remote import RemoteEngine
+from services import Deployment
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 

@@ -1,9 +1,9 @@
 """What stops a run before it starts: a clear message, and status 2."""
 
 import pytest
-from support.projects import write, write_dag
 
 from lineproof.engine import installed
+from support.projects import write, write_dag
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support.projects import write_dag, write_expected
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]

@@ -1,9 +1,9 @@
 from xml.etree import ElementTree
 
 import pytest
-from support.projects import write, write_dag, write_expected
 
 from lineproof.captures import Capture
+from support.projects import write, write_dag, write_expected
 
 
 def test_a_project_that_does_not_use_lineproof_is_left_alone(pytester):
@@ -12,7 +12,7 @@ def test_a_project_that_does_not_use_lineproof_is_left_alone(pytester):
         import sys
 
         def test_only_the_options_are_loaded():
-            loaded = {name for name in sys.modules if name.startswith(("lineproof", "airflow", "openlineage"))}
+            loaded = {n for n in sys.modules if n.startswith(("lineproof", "airflow", "openlineage"))}
             assert loaded == {"lineproof", "lineproof.arguments", "lineproof.pytest_plugin"}
     """)
     result = pytester.runpytest_subprocess()
@@ -54,7 +54,8 @@ def project(pytester, monkeypatch, real_cache):
 
         def test_fixture(run_dag):
             capture = run_dag("right", conf={"batch": 7})
-            assert capture.run(task="work").start.data["run"]["facets"]["airflow"]["dagRun"]["conf"] == {"batch": 7}
+            facets = capture.run(task="work").start.data["run"]["facets"]
+            assert facets["airflow"]["dagRun"]["conf"] == {"batch": 7}
             assert "airflow" not in sys.modules
 
         def test_fixture_with_the_wrong_state(run_dag):

@@ -6,23 +6,14 @@ import shutil
 from collections import Counter
 
 import pytest
+
 from support.projects import lineproof, write
+from support.provider_policy import POLICY
 from support.provider_source import provider_suite  # noqa: F401
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
-RULES = [
-    {
-        "scope": {"dag_id": "openlineage_policy_conf_locked_dag"},
-        "locked": True,
-        "controls": {"include_source_code": False},
-    },
-    {
-        "scope": {"dag_id": "openlineage_policy_conf_source_code_dag"},
-        "controls": {"include_source_code": False},
-    },
-]
-POLICY = f"openlineage.emission_policy={json.dumps(RULES)}"
+CONFIG = f"openlineage.emission_policy={POLICY}"
 SHELL = {"SYSTEM_TESTS_OL_TIMEDELTA": "30"}
 
 
@@ -34,7 +25,7 @@ def workdir(tmp_path):
 
 def test_lineproof_run_passes_it(provider_suite, workdir):  # noqa: F811
     status, output = lineproof(
-        workdir, "run", provider_suite, "--config", POLICY, "--format", "json", env=SHELL
+        workdir, "run", provider_suite, "--config", CONFIG, "--format", "json", env=SHELL
     )
     assert status == 0, output
     verdict = json.loads(output[output.index("\n{") :])
@@ -57,7 +48,8 @@ def test_pytest_collects_it_and_fails_what_is_wrong(provider_suite, workdir):  #
     dag = suite / "example_openlineage_mapped_simple_dag.py"
     dag.write_text(re.sub(r'(\.event\.[^"]*": *)("[^"]*"|\d+)', r'\1">=9"', dag.read_text()))
     chosen = "base_simple or taskflow_simple or mapped_simple or policy_conf_locked"
-    arguments = ["--lineproof-dags", suite, "--lineproof-config", POLICY, "-k", chosen, "-rA"]
+    arguments = ["--lineproof-dags", suite, "--lineproof-config", CONFIG, "-k", chosen, "-rA"]
+    arguments += ["--lineproof-expected", suite / "expected_events"]
     status, output = lineproof(workdir, *arguments, module="pytest", env=SHELL)
     assert status == 1, output
     assert dict(

@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+
 from support.projects import finish, start, survivors, write, write_dag, write_expected
 
 pytestmark = pytest.mark.airflow

@@ -35,7 +35,7 @@ def _package(name: str) -> ModuleType:
 
 
 def _supply_tests_common() -> None:
-    """Each DAG file ends by making a pytest test of itself, with a package that only Airflow's checkout has."""
+    """Each DAG file makes a pytest test of itself, with a package that only Airflow's checkout has."""
     if "tests_common" not in sys.modules and not find_spec("tests_common"):
         _package("tests_common")
         _package("tests_common.test_utils")

@@ -48,7 +48,7 @@ _MISTAKES = (
         "provider-warning",
         ("policy_conf_locked",),
         lambda f: "locked by conf rule" in f.message,
-        "the DAG is meant to cause this, but a flat file cannot say so. Convert it, and expect it under `logs`.",
+        "the DAG is meant to cause this, which a flat file cannot say. Convert it, and add `logs`.",
     ),
 )
 

@@ -50,7 +50,7 @@ def judge(
     traces = capture.traces(event_rules)
     expected = load_expected()
     parts = divide(traces, capture.ledger, expected)
-    applied = {id(file) for part in parts for file in part.files}
+    applied = {id(file) for part in parts for file in (*part.files, *part.replaced)}
     # One more pass fetches the events of every part that has a file.
     capture.load([trace for part in parts if part.live_files for trace in part.traces])
 

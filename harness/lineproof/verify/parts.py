@@ -27,6 +27,8 @@ class Part:
     record: ScenarioRecord | None = None
     #: This scenario's records alone.
     ledger: Ledger | None = None
+    #: Flat files that the DAG's own checking operator stands in for.
+    replaced: list[ExpectedFile] = field(default_factory=list)
 
     @property
     def live_files(self) -> list[ExpectedFile]:
@@ -70,8 +72,12 @@ def _by_scenario(traces: Traces, ledger: Ledger, expected: Sequence[ExpectedFile
         # The file of a DAG that only ever runs when triggered applies wherever it was triggered.
         triggered = sorted({run.dag_id for run in own.dag_runs} - started)
         applying = [file for dag in (record.dag_id, *triggered) for file in files[dag]]
-        applying += _operator_files(record, ledger)
-        parts.append(Part(name, record.dag_id, runs[name], applying, record, own))
+        # An operator names its flat file itself, and knows the counts that the file lacks.
+        replaced = [file for file in applying if file.flat and record.operator_checks]
+        applying = [file for file in applying if not (file.flat and replaced)] + _operator_files(
+            record, ledger
+        )
+        parts.append(Part(name, record.dag_id, runs[name], applying, record, own, replaced))
     return parts
 
 

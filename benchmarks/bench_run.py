@@ -1,0 +1,189 @@
+"""The engine beside ``dag.test()``, each from a cold process with its database already migrated."""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import workloads
+
+ROOT = Path(__file__).resolve().parents[1]
+LINEPROOF = [sys.executable, "-m", "lineproof"]
+INTERFACES = {
+    "CLI": [*LINEPROOF, "run"],
+    "pytest": [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"],
+    "Python API": [sys.executable, "-c", "import lineproof\nwith lineproof.Suite() as s: assert s.run().ok"],
+}
+DAG_TEST = """
+import sys
+try:
+    from airflow.dag_processing.dagbag import DagBag
+except ImportError:
+    from airflow.models import DagBag
+bag = DagBag(sys.argv[1])
+assert bag.dags, bag.import_errors
+for dag in bag.dags.values():
+    state = dag.test().state
+    assert state == "success" or sys.argv[2:], (dag.dag_id, state)
+"""
+PROVIDERS_SLEEP = 10
+
+
+def timed(command, cwd, env=None):
+    began = time.perf_counter()
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
+    return time.perf_counter() - began
+
+
+def row(work, ours, beside, theirs, target):
+    print(
+        f"| {work} | {ours:.1f} s | {beside}: {theirs:.1f} s | {theirs / ours:.1f}x faster | {target} |",
+        flush=True,
+    )
+
+
+class DagTest:
+    """Runs ``dag.test()`` with the provider on, as the engine has it."""
+
+    def __init__(self, home):
+        self.home = home
+        transport = {"type": "lineproof.transport.CaptureTransport", "path": str(home / "events.jsonl")}
+        self.env = {
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(("AIRFLOW", "OPENLINEAGE"))
+            },
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps(transport),
+        }
+        home.mkdir()
+        timed([sys.executable, "-m", "airflow", "db", "migrate"], home, self.env)
+
+    def __call__(self, path, *any_state):
+        folder = path if path.is_dir() else path.parent
+        env = {**self.env, "AIRFLOW__CORE__DAGS_FOLDER": str(folder)}
+        return timed([sys.executable, "-c", DAG_TEST, str(path), *any_state], self.home, env)
+
+
+def recorded(dags):
+    """The project around a folder of DAGs, with expected files that pin every stable value."""
+    timed([*LINEPROOF, "record"], dags.parent)
+    return dags.parent
+
+
+def dozen(scratch, dag_test, args):
+    dags = workloads.suite(scratch / "dozen/dags", 4 if args.quick else 12)
+    project, in_one_process = recorded(dags), dag_test(dags)
+    ours = {name: timed(command, project) for name, command in INTERFACES.items()}
+    for name, seconds in ours.items():
+        row(f"a dozen DAGs, {name}", seconds, "`dag.test()` in one process", in_one_process, "2x")
+    if not args.quick:
+        apart = sum(dag_test(file) + PROVIDERS_SLEEP for file in sorted(dags.glob("*.py")))
+        for name in ("CLI", "pytest"):
+            row(f"a dozen DAGs, {name}", ours[name], "a process and 10 s a DAG", apart, "10x")
+
+
+def one_dag(scratch, dag_test, args):
+    dags = workloads.write(scratch / "one/dags", "three_tasks", workloads.THREE_TASKS)
+    project, repeats = recorded(dags), range(1 if args.quick else 3)
+    theirs = min(dag_test(dags) for _ in repeats)
+    for name, command in INTERFACES.items():
+        row(
+            f"one three-task DAG, {name}",
+            min(timed(command, project) for _ in repeats),
+            "`dag.test()`",
+            theirs,
+            "2x",
+        )
+    with subprocess.Popen(
+        [*LINEPROOF, "run", "--watch"], cwd=project, stdout=subprocess.PIPE, text=True
+    ) as watch:
+        times = []
+        for _ in range(4):
+            began = time.perf_counter()
+            assert "PASSED" in "".join(
+                iter(watch.stdout.readline, "Watching for changes. Press Ctrl-C to stop.\n")
+            )
+            times.append(time.perf_counter() - began)
+            workloads.write(dags, "three_tasks", workloads.THREE_TASKS)
+        watch.send_signal(signal.SIGINT)
+    row("saving that DAG in watch mode", sorted(times[1:])[1], "`dag.test()`", theirs, "8x")
+
+
+def examples(scratch, dag_test, args):
+    """DAGs that the engine was not tuned on. ``dag.test()`` would ignore the timeout of one, and wait an hour."""
+    project = scratch / "examples"
+    for folder in ("dags", "expected_events"):
+        shutil.copytree(ROOT / folder, project / folder, ignore=shutil.ignore_patterns("dagrun_timeout.*"))
+    theirs = dag_test(project / "dags", "any state")
+    for name in ("CLI", "pytest"):
+        row(
+            f"the examples, {name}",
+            timed(INTERFACES[name], project),
+            "`dag.test()` in one process",
+            theirs,
+            "1x",
+        )
+
+
+def time_and_memory(command, project):
+    """Seconds, and the peak of the memory that the whole process tree holds (PSS)."""
+    began, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, cwd=project, stdout=subprocess.DEVNULL) as process:
+        while process.returncode is None:
+            with suppress(psutil.Error):
+                leader = psutil.Process(process.pid)
+                peak = max(peak, sum(map(proportional_size, [leader, *leader.children(recursive=True)])))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+    assert process.returncode == 0
+    return time.perf_counter() - began, peak / 2**20
+
+
+def proportional_size(process):
+    with suppress(psutil.Error):
+        return process.memory_full_info().pss
+    return 0
+
+
+def scale(scratch, dag_test, args):
+    tenth = 5 if args.quick else 1
+    for work, make, size in (("DAGs", workloads.suite, 120), ("map indexes", workloads.mapped, 500)):
+        sizes = size // tenth // 10, size // tenth
+        projects = [make(scratch / f"{make.__name__}{n}/dags", n).parent for n in sizes]
+        for name, extra in (("CLI", []), ("pytest", ["--lineproof-dags=dags"])):
+            small, large = (time_and_memory([*INTERFACES[name], *extra], project) for project in projects)
+            print(
+                f"| {sizes[1]} {work}, {name} | {large[0]:.1f} s, {large[1]:.0f} MB | {sizes[0]} {work}: {small[0]:.1f} s, "
+                f"{small[1]:.0f} MB | {large[0] / small[0]:.1f}x the time | at most 11x |",
+                flush=True,
+            )
+
+
+PARTS = {part.__name__: part for part in (dozen, one_dag, examples, scale)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it works")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        dag_test = DagTest(Path(folder, "airflow"))
+        for name in args.parts or PARTS:
+            PARTS[name](Path(folder), dag_test, args)
+
+
+if __name__ == "__main__":
+    main()

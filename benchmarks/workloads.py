@@ -1,0 +1,58 @@
+"""Generated DAGs for the engine's benchmarks. Retry delays are zero, so dag.test() waits for nothing."""
+
+from importlib.metadata import version
+
+from packaging.version import Version
+
+HEADER = """\
+from datetime import datetime, timedelta
+try:
+    from airflow.sdk import DAG, task, task_group
+except ImportError:
+    from airflow import DAG
+    from airflow.decorators import task, task_group
+
+@task(retry_delay=timedelta(0))
+def step(value=1, failures=0, ti=None):
+    if ti.try_number <= failures:
+        raise RuntimeError("fails on purpose")
+    return value
+
+@task_group
+def pair(value=1):
+    step(step(value))
+
+with DAG("{name}", start_date=datetime(2024, 1, 1), schedule=None):
+    {body}
+"""
+
+THREE_TASKS = "step(step(step()))"
+# Each with its number of executions.
+SHAPES = {
+    "chain": ("step(step(step(step(step(step(step()))))))", 7),
+    "retries": ("step([step.override(retries=2)(failures=2) for _ in range(2)]) >> step()", 8),
+    "mapped_group": ("step() >> pair.expand(value=[1, 2, 3, 4])", 9),
+    "loop": ("pair.loop(max_iterations=3)", 9),
+}
+
+
+def write(folder, name, body):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.py").write_text(HEADER.format(name=name, body=body))
+    return folder
+
+
+def suite(folder, dags):
+    """DAGs of each shape in turn: 99 executions a dozen. Before Airflow 3.4 a mapped task replaces the loop."""
+    shapes = dict(SHAPES)
+    if Version(version("apache-airflow")) < Version("3.4"):
+        shapes["loop"] = ("step() >> step.expand(value=list(range(8)))", 9)
+    names = list(shapes)
+    for number in range(dags):
+        shape = names[number % len(names)]
+        write(folder, f"{shape}_{number}", shapes[shape][0])
+    return folder
+
+
+def mapped(folder, ways):
+    return write(folder, "mapped", f"step.expand(value=list(range({ways})))")
