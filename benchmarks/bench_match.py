@@ -104,8 +104,9 @@ def main():
     theirs = (time.perf_counter() - began) / sample
 
     def rows(namespace):
-        block = f"{{job.namespace: {namespace}, run.facets.airflow.taskInstance.map_index: '{{{{ map_index }}}}'}}"
-        each = "".join(f"\n      - {{map_index: {index}}}" for index in range(size))
+        index = "run.facets.airflow.taskInstance.map_index: '{{ map_index }}'"
+        block = f"{{job.namespace: {namespace}, {index}}}"
+        each = "".join(f"\n      - {{map_index: {n}}}" for n in range(size))
         return f"dag: loops\nruns:\n  - job: {JOB}\n    complete: {block}\n    each:{each}"
 
     def flat(kind, index):
@@ -128,7 +129,8 @@ def main():
         }
     print(
         f"| `verify` with a template for every field, all rules on | {ours * 1e3:.2f} ms an event "
-        f"| the provider's `match()` alone: {theirs * 1e3:.1f} ms | {theirs / ours:.0f}x faster | at least 20x |"
+        f"| the provider's `match()` alone: {theirs * 1e3:.1f} ms "
+        f"| {theirs / ours:.0f}x faster | at least 20x |"
     )
     for how, seconds in many.items():
         print(

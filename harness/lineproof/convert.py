@@ -67,7 +67,7 @@ def _take_both(entry: Data) -> None:
 def _take(places: Sequence[tuple[Data, str]]) -> Data:
     if not all(_is_plain(entry[key]) for entry, key in places):
         return {}
-    common = reduce(_common, [entry[key] for entry, key in places])
+    common: Data = reduce(_common, [entry[key] for entry, key in places])
     for entry, key in places:
         entry[key] = _without(entry[key], common)
     return common
@@ -133,7 +133,7 @@ def _demands_presence(template: Any) -> bool:
 
 def operator_counts(dags: Sequence[Path]) -> dict[str, Counts]:
     """Each DAG's ``event_count_assertions`` by its id, read from the source without importing it."""
-    found = {}
+    found: dict[str, Counts] = {}
     for file in python_files(dags):
         try:
             tree = ast.parse(file.read_bytes(), str(file))

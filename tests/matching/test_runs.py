@@ -123,6 +123,14 @@ def test_each_run_under_an_open_count_is_checked():
     ]
 
 
+def test_a_run_that_may_be_missing_is_still_checked_by_its_own_row():
+    source = "dag: etl\nruns: [{task: load, map_index: 0..1, count: '<=1'}]"
+    assert told(source, dag_run(*mapped(1, ends="FAIL"), *mapped(2, at=3))) == [
+        "wrong-ending: etl.load, map index 1, try 1: the run ends in FAIL",
+        "unexpected-run: etl.load, map index 2, try 1: the file expects no further run of this job",
+    ]
+
+
 def test_a_block_of_an_entry_demands_its_event_and_a_shared_one_does_not():
     events = dag_run(task_event("FAIL", 1))
     assert told("dag: etl\nall_tasks: {start: {a: 1}}\nruns: [{task: load, ends: FAIL}]", events) == []
@@ -306,4 +314,5 @@ def test_many_runs_take_a_few_comparisons_each(monkeypatch, spelled, broken):
     monkeypatch.setattr(Judge, "compare", lambda *given: comparisons.append(1) or compare(*given))
     findings = match(file_of(spelled(size)), Capture.of(dag_run(*events)).runs())
     assert [finding.path for finding in findings] == ["job.namespace"] * size * broken
-    assert len(comparisons) <= size * (8 if broken else 2)
+    # The search for the nearest runs has a fixed allowance of 2,000, however many there are.
+    assert len(comparisons) <= (size * 5 + 2000 if broken else size * 2)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from lineproof.expected import model
 from lineproof.expected.document import parse, read_text
 from lineproof.expected.files import dag_named_in, families, find_files, one_for_each_dag
 from lineproof.expected.model import ExpectedFile
@@ -56,7 +57,8 @@ def _read_under_each_version(
     for airflow, provider in choices.telling_versions(document, path):
         versions = Versions(airflow, provider)
         file = read(document, path, versions)
-        for excuse in (*file.waivers, *file.known_bugs):
+        excuses: tuple[model.Waiver | model.KnownBug, ...] = (*file.waivers, *file.known_bugs)
+        for excuse in excuses:
             checked(Waiver(excuse.rule, excuse.job or "*", excuse.reason, excuse.location))
         for entry in file.catalog:
             consumer_of(entry)

@@ -92,22 +92,31 @@ def _pair_job(judge: Judge, rows: Sequence[RunExpectation], runs: Sequence[Run])
             lacking[row] = RunPair(rows[row], None)
             strays += [] if run is None else [run]
     yield from lacking.values()
-    roomy = [row for row, number in enumerate(held) if number + 1 in rows[row].count and row not in lacking]
+    # A row that may have more runs, as under ">=1", is the one that a run with its coordinates fails to fit.
+    roomy: dict[tuple[str, ...], dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, number in enumerate(held):
+        if number + 1 in rows[row].count and row not in lacking:
+            known = _known(judge, rows[row])
+            roomy[tuple(known)][tuple(known.values())].append(row)
     for run in sorted([*strays, *assignment.free]):
-        # A row that may have more runs, as under ">=1", is the one that this run fails to fit.
-        able = [
-            row
-            for row in roomy
-            if held[row] + 1 in rows[row].count and not _apart(judge, rows[row], runs[run])
-        ]
-        if able:
-            row = min(able[:FEW], key=lambda row: judged(row, run).distance)
-            held[row] += 1
-        yield judged(row, run) if able else RunPair(None, runs[run])
+        lists = [index[tuple(read(run, key) for key in keys)] for keys, index in roomy.items()]
+        able = [(row, among) for among in lists for row in among[-FEW:]]
+        if not able:
+            yield RunPair(None, runs[run])
+            continue
+        row, among = min(able, key=lambda option: judged(option[0], run).distance)
+        held[row] += 1
+        if held[row] + 1 not in rows[row].count:
+            among.remove(row)
+        yield judged(row, run)
+
+
+def _known(judge: Judge, row: RunExpectation) -> dict[str, Any]:
+    return {key: value for key, value in row.coordinates.items() if key not in judge.unknown}
 
 
 def _wants(judge: Judge, rows: Sequence[RunExpectation]) -> Iterator[Want]:
-    known = [{k: v for k, v in row.coordinates.items() if k not in judge.unknown} for row in rows]
+    known = [_known(judge, row) for row in rows]
     sharing = Counter(tuple(coordinates.items()) for coordinates in known)
     for number, (row, coordinates) in enumerate(zip(rows, known, strict=True)):
         pins: dict[Hashable, Any] = dict(coordinates.items())
