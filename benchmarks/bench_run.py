@@ -122,7 +122,7 @@ def one_dag(scratch, dag_test, args):
 
 
 def examples(scratch, dag_test, args):
-    """DAGs that the engine was not tuned on. ``dag.test()`` would ignore the timeout of one, and wait an hour."""
+    """All but one, whose timeout ``dag.test()`` would ignore, and so wait an hour."""
     project = scratch / "examples"
     for folder in ("dags", "expected_events"):
         shutil.copytree(ROOT / folder, project / folder, ignore=shutil.ignore_patterns("dagrun_timeout.*"))
@@ -164,11 +164,13 @@ def scale(scratch, dag_test, args):
         projects = [make(scratch / f"{make.__name__}{n}/dags", n).parent for n in sizes]
         for name, extra in (("CLI", []), ("pytest", ["--lineproof-dags=dags"])):
             small, large = (time_and_memory([*INTERFACES[name], *extra], project) for project in projects)
-            print(
-                f"| {sizes[1]} {work}, {name} | {large[0]:.1f} s, {large[1]:.0f} MB | {sizes[0]} {work}: {small[0]:.1f} s, "
-                f"{small[1]:.0f} MB | {large[0] / small[0]:.1f}x the time | at most 11x |",
-                flush=True,
-            )
+            cells = [
+                f"{sizes[1]} {work}, {name}",
+                "{:.1f} s, {:.0f} MB".format(*large),
+                "{} {}: {:.1f} s, {:.0f} MB".format(sizes[0], work, *small),
+                f"{large[0] / small[0]:.1f}x the time",
+            ]
+            print("|", " | ".join(cells), "| at most 11x |", flush=True)
 
 
 PARTS = {part.__name__: part for part in (dozen, one_dag, examples, scale)}

@@ -43,7 +43,7 @@ def write(folder, name, body):
 
 
 def suite(folder, dags):
-    """DAGs of each shape in turn: 99 executions a dozen. Before Airflow 3.4 a mapped task replaces the loop."""
+    """Each shape in turn: 99 executions a dozen. Before Airflow 3.4 a mapped task replaces the loop."""
     shapes = dict(SHAPES)
     if Version(version("apache-airflow")) < Version("3.4"):
         shapes["loop"] = ("step() >> step.expand(value=list(range(8)))", 9)

@@ -16,7 +16,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
 from lineproof.pytest_plugin.collection import Collection, ScenarioItem
 from lineproof.pytest_plugin.project import Project, project_of
-from lineproof.render.github import annotations, on_github
+from lineproof.render.github import github_annotations, on_github
 from lineproof.render.text import findings_text, summary
 from lineproof.running import Case, kept, outputs
 from lineproof.verify import options_from, unused_waivers
@@ -127,7 +127,7 @@ class _Session:
         self._lines = [findings_text([*passing, *idle.findings]), summary(replace(total, scenarios=()))]
         if enriched := [scenario.name for scenario in total.scenarios if scenario.enriched]:
             self._lines.insert(1, f"Events enriched by the loop-facts add-on: {', '.join(enriched)}")
-        self._lines += annotations(total.findings) if on_github() else ()
+        self._lines += github_annotations(total.findings) if on_github() else ()
 
     def _write(self, captures: list[Capture], total: Verdict) -> None:
         from lineproof.expected import load
