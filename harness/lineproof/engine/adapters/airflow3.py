@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
 from lineproof.engine import records
@@ -141,9 +142,24 @@ class Airflow3(Adapter):
         executor = (runner if self.release >= (3, 2) else runner.job).executors[0]
         # Workers are forked as they are needed, and not `parallelism` of them at once.
         executor.is_mp_using_fork = False
+        if self.release < (3, 4):
+            self._count_running_tasks(executor)
         return Scheduler(
             runner, executor, lambda seconds: self._server.serve(seconds, executor.result_queue._reader)
         )
+
+    def _count_running_tasks(self, executor: Any) -> None:
+        """The executor forgets a task on handing it to a worker, so it would never seem busy."""
+        one_by_one = self.release < (3, 1)
+        name = "queue_workload" if one_by_one else "_process_workloads"
+        hand_over = getattr(executor, name)
+
+        def count_and_hand_over(_: Any, work: Any, **kwargs: Any) -> None:
+            workloads = [work] if one_by_one else work
+            executor.running.update(workload.ti.key for workload in workloads if hasattr(workload, "ti"))
+            hand_over(work, **kwargs)
+
+        setattr(executor, name, MethodType(count_and_hand_over, executor))
 
     def skip_stored_retry_delays(self, db: sqlite3.Connection) -> None:
         if self.release >= (3, 4):
