@@ -87,13 +87,17 @@ def executions(db: sqlite3.Connection, dags: Mapping[str, DagFacts]) -> list[Exe
     # For each task instance with a try under way, or between two tries: its place in `found`.
     unfinished: dict[tuple[Any, ...], int] = {}
     retried: set[tuple[Any, ...]] = set()
+    last: dict[tuple[Any, ...], sqlite3.Row] = {}
     for row in db.execute("SELECT * FROM lineproof_task ORDER BY rowid"):
         slot = (row["dag_id"], row["run_id"], row["task_id"], row["region"], row["position"])
         state = row["state"]
+        before, last[slot] = last.get(slot), row
         if slot not in unfinished:
             # Airflow 3.4 closes a try that will be retried in two writes: one archives it, one adds the next.
             echo = state == "up_for_retry" or (state == "failed" and (slot, row["id"]) in retried)
-            if echo or state not in {"queued", "running"} | _ENDINGS | _SUSPENSIONS:
+            # It clears a try by adding a copy of it, whose state it then unsets.
+            copied = before is not None and before["state"] == state and before["id"] != row["id"]
+            if echo or copied or state not in {"queued", "running"} | _ENDINGS | _SUSPENSIONS:
                 continue
             unfinished[slot] = len(found)
             found.append(_begun(row, regions, dags[row["dag_id"]]))

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
 import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 _PACKAGE = "airflow.providers.openlineage"
@@ -18,6 +24,41 @@ def forget_configuration() -> None:
                 if hasattr(member, "cache_clear") and member.__module__ == name:
                     member.cache_clear()
     _listener().adapter._client = None
+
+
+@contextmanager
+def holding_dag_events() -> Iterator[None]:
+    """Keep the scheduler's process pool from starting on an event until a pass has been committed.
+
+    The pool reads the states of a DAG run's tasks from the database. After a timeout it would race
+    the scheduler, which sets those states in the transaction that announces the failure.
+    """
+    members = vars(import_module(f"{_PACKAGE}.plugins.listener"))
+    if members.get("ProcessPoolExecutor") is ProcessPoolExecutor:
+        members["ProcessPoolExecutor"] = _HeldPool
+    with _turn():
+        yield
+
+
+class _HeldPool(ProcessPoolExecutor):
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(_after_the_pass, work, *args, **kwargs)
+
+
+def _after_the_pass(work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    with _turn():
+        pass
+    return work(*args, **kwargs)
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    with Path(os.environ["AIRFLOW_HOME"], "lineproof-pass.lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough: a fork may have the file open
 
 
 def flush_dag_events() -> None:

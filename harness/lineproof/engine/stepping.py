@@ -16,6 +16,8 @@ from lineproof.engine.adapters.base import Adapter, Scheduler
 
 # Timeouts and real waits fall due without any write that could be noticed.
 _TICK = 0.25
+# While tasks run, their ends bring passes of their own, and idle passes would only take their cores.
+_BUSY_TICK = 1.0
 # How long a task that has reported its end may take to emit its last event before the scheduler goes on.
 _SETTLING = 5.0
 # A sensor that waits for the clock would poke without pause, so later pokes are spaced out.
@@ -48,7 +50,9 @@ class Stepper:
             # A worker outlives its task's state by as long as the listener takes. Passing meanwhile would
             # let the next task start, or this one resume, before the last event is out.
             finishing = busy > self._count("task_instance WHERE state IN ('queued', 'running')")
-            due = freed or waited >= _TICK or self._seen != journal.progress(self._db)
+            due = (
+                freed or waited >= (_BUSY_TICK if busy else _TICK) or self._seen != journal.progress(self._db)
+            )
             if waited >= _SETTLING or (due and not finishing):
                 break
             scheduler.serve(_TICK / 5)

@@ -11,9 +11,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from lineproof.engine.adapters import airflow2_triggerer, worker2
+from lineproof.engine.adapters import airflow2_rehearsal, airflow2_triggerer, worker2
 from lineproof.engine.adapters.airflow2_scheduler import Scheduler2
-from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
+from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler, read_the_clock_in_milliseconds
 from lineproof.engine.messages import Job
 from lineproof.model.errors import LineproofError
 from lineproof.model.runs import describe
@@ -35,8 +35,11 @@ class Airflow2(Adapter):
     def load(self) -> None:
         os.environ.update(_ENVIRONMENT, AIRFLOW__CORE__DAGS_FOLDER=str(self.plan.roots[0]))
         # This is how Airflow 2 learns that a task's process was killed.
-        os.environ.setdefault("AIRFLOW__SCHEDULER__ZOMBIE_DETECTION_INTERVAL", "1")
-        import_module("airflow.models.dagbag")
+        os.environ.setdefault("AIRFLOW__SCHEDULER__ZOMBIE_DETECTION_INTERVAL", "3")
+        # Airflow 2 sets an attribute on its Fernet, which newer releases of cryptography refuse.
+        os.environ.setdefault("AIRFLOW__CORE__FERNET_KEY", "")
+        # Roles matter only to the web UI, which is slow to import.
+        import_module("airflow.models.dagbag").DagBag._sync_perm_for_dag = lambda *_, **__: None
         sys.path.extend(str(root) for root in self.plan.roots[1:])
 
     def warm(self) -> None:
@@ -52,7 +55,11 @@ class Airflow2(Adapter):
         import_module("airflow.jobs.scheduler_job_runner")
         get_listener_manager()
         configure_mappers()
+        read_the_clock_in_milliseconds()
         self.preload(worker2.LAZY_IMPORTS)
+        # A cluster policy may refuse the made-up task, with any exception.
+        with self.shortcut("rehearsing a task", Exception):
+            airflow2_rehearsal.rehearse(self.plan.work / "rehearsal.db")
 
     def parse(self, path: Path, root: Path) -> Parsed:
         from airflow.models.dagbag import DagBag
@@ -68,8 +75,6 @@ class Airflow2(Adapter):
         from airflow import settings
         from airflow.models.dagbag import DagBag
 
-        # Roles matter only to the web UI, and take a second to import.
-        DagBag._sync_perm_for_dag = lambda *_, **__: None
         settings.MIN_SERIALIZED_DAG_UPDATE_INTERVAL = 0
         dags = {dag.dag_id: dag for one in parsed for dag in one.dags}
         for file, error in DagBag._sync_to_db(dags, processor_subdir=settings.DAGS_FOLDER).items():

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import os
 import signal
+import subprocess
+import sys
 from collections.abc import Sequence
 from functools import partial
 from multiprocessing.connection import wait
 from typing import Any
 
 from lineproof.engine import processes, provider, records
+from lineproof.engine.adapters.airflow2_supervision import Supervised
 from lineproof.engine.adapters.base import Scheduler
+
+# The status of a worker whose job has ended. Zero would not do: a task can call os._exit(0).
+_FINISHED = 113
 
 
 class Scheduler2(Scheduler):
     def __init__(self, runner: Any) -> None:
         executor = runner.job.executor
-        workers = _Workers(executor)
+        self._workers = workers = _Workers(executor)
         super().__init__(runner, executor, workers.wait)
         self._callbacks: list[Any] = []
         executor.impl = workers
@@ -25,6 +31,7 @@ class Scheduler2(Scheduler):
 
     def collect(self) -> bool:
         freed = super().collect()
+        self._workers.supervise()
         while self._callbacks:
             os.waitpid(processes.fork(partial(_call_back, self._callbacks.pop(0))), 0)
         return freed
@@ -52,8 +59,8 @@ class _Workers:
 
     def __init__(self, executor: Any) -> None:
         self._executor = executor
-        #: The key of each running execution, by the id of its process.
-        self._running: dict[int, Any] = {}
+        self._running: list[Supervised] = []
+        self._dead: list[Supervised] = []
 
     def start(self) -> None:
         self._woken, self._wake = os.pipe()
@@ -63,7 +70,7 @@ class _Workers:
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
 
     def execute_async(self, key: Any, command: Sequence[str], **_: object) -> None:
-        self._running[processes.fork(partial(self._work, key, command))] = key
+        self._running.append(Supervised(processes.fork(partial(self._work, key, command)), key))
 
     def _work(self, key: Any, command: Sequence[str]) -> None:
         from airflow import settings
@@ -78,10 +85,13 @@ class _Workers:
         settings.Session.registry.clear()  # the scheduler's
         with _airflow_parsing_context_manager(dag_id=key.dag_id, task_id=key.task_id):
             if settings.EXECUTE_TASKS_NEW_PYTHON_INTERPRETER:
-                os.execvp(command[0], list(command))
-            arguments = get_parser().parse_args(command[1:])
-            arguments.shut_down_logging = False
-            arguments.func(arguments)
+                subprocess.check_call(command)
+            else:
+                arguments = get_parser().parse_args(command[1:])
+                arguments.shut_down_logging = False
+                arguments.func(arguments)
+        sys.stdout.flush()
+        os._exit(_FINISHED)
 
     def wait(self, seconds: float) -> None:
         if wait([self._woken], seconds):
@@ -90,11 +100,24 @@ class _Workers:
     def sync(self) -> None:
         from airflow.utils.state import TaskInstanceState
 
-        for pid in list(self._running):
-            ended, status = os.waitpid(pid, os.WNOHANG)
+        for worker in list(self._running):
+            ended, status = os.waitpid(worker.pid, os.WNOHANG)
             if ended:
-                state = TaskInstanceState.FAILED if status else TaskInstanceState.SUCCESS
-                self._executor.change_state(self._running.pop(pid), state)
+                self._running.remove(worker)
+                state = (
+                    TaskInstanceState.SUCCESS
+                    if os.waitstatus_to_exitcode(status) == _FINISHED
+                    else TaskInstanceState.FAILED
+                )
+                self._executor.change_state(worker.key, state)
+                if state == TaskInstanceState.FAILED:
+                    self._dead.append(worker)
+
+    def supervise(self) -> None:
+        while self._dead:
+            self._dead.pop().died()
+        for worker in self._running:
+            worker.beat()
 
     def end(self) -> None:
         signal.set_wakeup_fd(-1)

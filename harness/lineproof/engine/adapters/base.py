@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lineproof.engine import provider
 from lineproof.engine.messages import Job, Plan
 from lineproof.model.scenario import Step
 
@@ -64,6 +65,14 @@ class Scheduler:
         return int(self.executor.slots_occupied)
 
 
+def read_the_clock_in_milliseconds() -> None:
+    """SQLite's ``now()`` is in whole seconds, so a new DAG run would lie in the future for up to one."""
+    from sqlalchemy.ext.compiler import compiles
+    from sqlalchemy.sql.functions import now
+
+    compiles(now, "sqlite")(lambda *_, **__: "strftime('%Y-%m-%d %H:%M:%f000', 'now')")
+
+
 class Adapter(ABC):
     """The methods are listed in the order that the engine calls them."""
 
@@ -74,11 +83,11 @@ class Adapter(ABC):
         self.notes: list[str] = []
 
     @contextmanager
-    def shortcut(self, what: str) -> Iterator[None]:
+    def shortcut(self, what: str, *errors: type[Exception]) -> Iterator[None]:
         """Guard a reach into Airflow that only saves time: where it no longer fits, go without."""
         try:
             yield
-        except (ImportError, AttributeError, TypeError, LookupError) as error:
+        except (ImportError, AttributeError, TypeError, LookupError, *errors) as error:
             self.notes.append(f"Running without a shortcut that does not fit this Airflow: {what} ({error}).")
 
     @abstractmethod
@@ -124,6 +133,7 @@ class Adapter(ABC):
                 cursor.execute("PRAGMA busy_timeout=60000")
                 cursor.close()
 
+        read_the_clock_in_milliseconds()
         settings.configure_vars()
         settings.configure_orm()
 
@@ -146,7 +156,8 @@ class Adapter(ABC):
             if not before_pass(scheduler):
                 scheduler.dismiss_workers()
                 raise SystemExit  # how a scheduler is told to stop
-            return int(one_pass(session))
+            with provider.holding_dag_events():
+                return int(one_pass(session))
 
         runner._do_scheduling = stepped_pass
         runner._create_dag_runs = lambda *_, **__: None  # those that a timetable would start

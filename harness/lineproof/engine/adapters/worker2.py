@@ -2,14 +2,79 @@
 
 from __future__ import annotations
 
-import argparse
-from functools import cache
+import os
+import sqlite3
+import threading
+from functools import cache, partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 from unittest.mock import patch
 
+from lineproof.engine.adapters.airflow2_supervision import running_a_task_in_the_process_of_its_job
+
 #: What each task, or each fork that its listener makes, would otherwise import for itself.
-LAZY_IMPORTS = ("airflow.cli.commands.task_command", "airflow.task.task_runner.standard_task_runner", "lineproof.transport")
+LAZY_IMPORTS = (
+    "airflow.cli.commands.task_command",
+    "airflow.dag_processing.manager",
+    "airflow.providers.common.compat.lineage.hook",
+    "airflow.providers.common.sql.hooks.lineage",
+    "airflow.task.task_runner.standard_task_runner",
+    "lineproof.transport",
+)
+
+
+class _Connection(sqlite3.Connection):
+    """Is kept when it is closed. Airflow opens one for each transaction, and each reads the schema anew."""
+
+    _idle: ClassVar[dict[tuple[str, int, int], list[_Connection]]] = {}
+    _shelf: list[_Connection]
+
+    @classmethod
+    def take(cls, path: str) -> _Connection:
+        shelf = cls._idle.setdefault((path, os.getpid(), threading.get_ident()), [])
+        if shelf:
+            return shelf.pop()
+        connection = cls(path, timeout=60, check_same_thread=False)
+        connection._shelf = shelf
+        connection.execute("PRAGMA synchronous=OFF")
+        return connection
+
+    def close(self) -> None:
+        self.rollback()
+        self._shelf.append(self)
+
+
+def keeping_connections_and_compiled_statements() -> None:
+    """SQLAlchemy keeps statements with the engine, and each execution makes several engines."""
+    from airflow import settings
+
+    create_engine, first = settings.create_engine, settings.engine
+    dialect, compiled = first.dialect, first._compiled_cache
+
+    def create_warm_engine(url: str, **kwargs: Any) -> Any:
+        engine = create_engine(
+            url, creator=partial(_Connection.take, url.removeprefix("sqlite:///")), **kwargs
+        )
+        engine.dialect, engine._compiled_cache = dialect, compiled
+        return engine
+
+    settings.create_engine = create_warm_engine
+
+
+def looking_up_sqlalchemys_version_once() -> None:
+    """Each new engine has Airflow search the installed distributions for it, twice."""
+    from airflow import settings
+    from airflow.utils import sqlalchemy
+
+    answer = sqlalchemy.is_sqlalchemy_v1()
+    settings.is_sqlalchemy_v1 = sqlalchemy.is_sqlalchemy_v1 = lambda: answer
+
+
+def keeping_the_engine_in_a_task() -> None:
+    """``tasks run`` replaces it to be rid of its connection pool, which an engine for SQLite never has."""
+    from airflow import settings
+
+    patch.object(settings, "reconfigure_orm", lambda **_: settings.Session.remove()).start()
 
 
 def leaving_the_auth_manager_out_of_the_command_line() -> None:
@@ -20,4 +85,42 @@ def leaving_the_auth_manager_out_of_the_command_line() -> None:
     cli_parser.get_parser()
 
 
-SHORTCUTS = (leaving_the_auth_manager_out_of_the_command_line,)
+def inheriting_the_configuration() -> None:
+    """The job writes it to a file for the task runner, which as a fork has it already."""
+    from airflow.task.task_runner import base_task_runner
+
+    copy = base_task_runner.tmp_configuration_copy
+
+    def copy_for_another_user(**options: Any) -> Any:
+        return copy(**options) if options.get("include_env", True) else None
+
+    base_task_runner.tmp_configuration_copy = copy_for_another_user
+
+
+def naming_a_log_file_once() -> None:
+    """Four times in each execution, a template is compiled and a task's whole context is built for it."""
+    from airflow.configuration import conf
+    from airflow.utils.log import file_task_handler
+
+    file_task_handler.parse_template_string = cache(file_task_handler.parse_template_string)
+    file_task_handler.parse_template_string(conf.get("logging", "log_filename_template"))
+    render, names = file_task_handler.FileTaskHandler._render_filename, {}
+
+    def render_once(self: Any, instance: Any, try_number: int) -> Any:
+        key = (os.getpid(), self.local_base, instance.key.primary, try_number)
+        if key not in names:
+            names[key] = render(self, instance, try_number)
+        return names[key]
+
+    file_task_handler.FileTaskHandler._render_filename = render_once
+
+
+SHORTCUTS = (
+    keeping_connections_and_compiled_statements,
+    looking_up_sqlalchemys_version_once,
+    keeping_the_engine_in_a_task,
+    leaving_the_auth_manager_out_of_the_command_line,
+    inheriting_the_configuration,
+    naming_a_log_file_once,
+    running_a_task_in_the_process_of_its_job,
+)
