@@ -15,6 +15,8 @@ runs:
     fail:
       run.facets.airflow.taskInstance.state: failed
       run.facets.errorMessage.message: {$contains: remained false at max_iterations=2}
+known_bugs:
+  - {rule: runid-reused, provider: "<2.21", reason: iterations share runIds}
 not_emitted:
   - reason: no release of the provider emits it yet; the loop-facts add-on does
     fields: [run.facets.airflow.taskInstance.loop, run.facets.airflow.taskInstance.state]

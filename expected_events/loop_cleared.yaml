@@ -37,6 +37,9 @@ bindings:
       - {task: "*", trajectory: 2, path: run.facets.airflow.taskInstance.loop.forked_from_region_id}
   - {runs: {task: "*", clear_number: 0}, parent: {dag: loop_cleared, clear_number: 0}}
   - {runs: {task: "*", clear_number: 1}, parent: {dag: loop_cleared, clear_number: 1}}
+known_bugs:
+  - {rule: runid-reused, provider: "<2.21", reason: iterations share runIds}
+  - {rule: parent-changed, provider: "<2.21", reason: a runId is shared across the clear too}
 not_emitted:
   - reason: no release of the provider emits it yet; the loop-facts add-on does
     fields: [run.facets.airflow.taskInstance.loop]

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import orjson
 
-from lineproof.captures.join import join
+from lineproof.captures.join import apart, join
 from lineproof.captures.ledger_file import ledger_path, read_ledger
 from lineproof.captures.reading import LEDGER_SUFFIX, Entry, read_entries
 from lineproof.captures.secrets import recover
@@ -163,11 +163,27 @@ class Capture:
             for data, _, file, line in self.entries():
                 if (run_id := run_id_of(data)) is not None and run_id in wanted:
                     events[run_id].append(Event(data, Location(file, line)))
-            records = self.ledger.dag_runs if self.ledger else ()
-            dag_runs = {(run.dag_id, run.dag_run_id, run.clear_number): run for run in records}
+            dag_runs = self._dag_runs()
             for run_id, trace in wanted.items():
                 self._runs[run_id] = _run(trace, events[run_id], dag_runs)
         return [self._runs[trace.run_id] for trace in traces]
+
+    def load_apart(self, traces: Sequence[Trace]) -> list[Run]:
+        """Like `load`, but executions that share a runId are a run each, so that each can be checked."""
+        runs, dag_runs = [], self._dag_runs()
+        for trace, run in zip(traces, self.load(traces), strict=True):
+            parts = apart(self.traces(), trace)
+            if len(parts) == 1:
+                runs.append(run)
+                continue
+            # A run's events are in the order of its marks.
+            events = dict(zip(map(id, trace.marks), run.events, strict=True))
+            runs += [_run(part, [events[id(mark)] for mark in part.marks], dag_runs) for part in parts]
+        return runs
+
+    def _dag_runs(self) -> dict[Any, DagRunRecord]:
+        records = self.ledger.dag_runs if self.ledger else ()
+        return {(run.dag_id, run.dag_run_id, run.clear_number): run for run in records}
 
 
 def _run(trace: Trace, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -> Run:

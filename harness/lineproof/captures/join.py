@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lineproof.captures.traces import Position, Trace, Traces, subject
+from lineproof.captures.traces import Mark, Position, Trace, Traces, subject
 from lineproof.model.ledger import DagRunRecord, Execution, Ledger
 
 Record = Execution | DagRunRecord
@@ -19,6 +19,7 @@ class _Attempt(NamedTuple):
     trace: Trace
     time: float
     started: bool
+    marks: list[Mark]
 
 
 def job_name(record: Record) -> str:
@@ -45,6 +46,17 @@ def join(traces: Traces, ledger: Ledger | None) -> None:
     if ledger is not None and len(ledger.scenarios) == 1:
         for trace in traces.by_id.values():
             trace.scenario = ledger.scenarios[0].name
+
+
+def apart(traces: Traces, trace: Trace) -> list[Trace]:
+    """The runs that there would be if each execution had its own runId, where the ledger can tell."""
+    shares = traces.shares.get(trace.run_id, [])
+    if len(shares) < 2 or sum(len(marks) for marks, _ in shares) != len(trace.marks):
+        return [trace]
+    parts = [Trace(trace.run_id, marks, *subject(marks), trace.scenario, (one,)) for marks, one in shares]
+    for part in parts:
+        _adopt(part, part.records[0])
+    return parts
 
 
 def _borrow_dag_run_ids(traces: Traces) -> None:
@@ -85,7 +97,7 @@ def _join_records(traces: Traces, kind: str, records: Sequence[Record]) -> None:
                 (position.map_index, position.try_number) if kind == "task" and job.detailed else (..., ...)
             )
             key = (name, job.dag_run_id or trace.job.dag_run_id or ..., *told)
-            groups[key].append(_Attempt(trace, marks[0].time or 0.0, marks[0].type == "START"))
+            groups[key].append(_Attempt(trace, marks[0].time or 0.0, marks[0].type == "START", marks))
 
     shapes = {tuple(part is ... for part in key) for key in groups}
     candidates: dict[_Key, list[Record]] = defaultdict(list)
@@ -102,6 +114,8 @@ def _join_records(traces: Traces, kind: str, records: Sequence[Record]) -> None:
             taken.add(id(record))
             if not any(record is known for known in attempt.trace.records):
                 attempt.trace.records += (record,)
+                if attempt.marks is not attempt.trace.marks:
+                    traces.shares.setdefault(attempt.trace.run_id, []).append((attempt.marks, record))
     for trace in traces.by_id.values():
         if len(trace.records) > 1:
             trace.records = tuple(sorted(trace.records, key=_began))

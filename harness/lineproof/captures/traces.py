@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import orjson
 
 from lineproof.captures.values import dig, instant
+from lineproof.loop_facts import MARKER
 from lineproof.model.findings import Location
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL, describe
@@ -173,6 +174,10 @@ class Traces:
         self.failed_while: dict[str, str] = {}
         #: By the id of an execution, the later records in which its state was set by hand.
         self.overrides: dict[int, list[Execution]] = {}
+        #: For a runId that several executions share, each one's events and record.
+        self.shares: dict[str, list[tuple[list[Mark], Execution | DagRunRecord]]] = {}
+        #: The runs with an event that says that the loop-facts add-on enriched it.
+        self.enriched: set[str] = set()
         self._producers: Counter[str] = Counter()
         self._shared: dict[Any, Any] = {}
 
@@ -219,6 +224,8 @@ class Traces:
             trace.marks = [trace.marks[0], mark]
         else:
             trace.marks.append(mark)
+        if MARKER in facets:
+            self.enriched.add(trace.run_id)
         if job.kind != "other":
             self._producers[_text(data, "producer") or ""] += 1
             if event_type in TERMINAL:

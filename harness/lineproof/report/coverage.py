@@ -40,7 +40,7 @@ def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[Event
     for part in parts:
         keys: list[EventKey] = []
         runs = []
-        for run in capture.load(part.traces):
+        for run in capture.load_apart(part.traces):
             events = [Event(event.data, Location("", len(keys) + at)) for at, event in enumerate(run.events)]
             keys.extend((run.run_id, event.type, event.location) for event in run.events)
             runs.append(replace(run, events=tuple(events)))
