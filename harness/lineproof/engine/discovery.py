@@ -76,14 +76,27 @@ class _Parser:
             for path, root in roots.items():
                 self._add(path, root)
             self._add_trigger_targets()
+        preload = tuple(name for name in sys.modules if name not in loaded and name.startswith("airflow."))
         self._adapter.store(self.parsed)
         forget_schedules(self._plan.database)
+        self._note_unstored()
         return Discovery(
             self.dags,
             self.errors,
             {file: graph.reach(file) for file in {*self.errors, *(dag.file for dag in self.dags.values())}},
-            tuple(name for name in sys.modules if name not in loaded and name.startswith("airflow.")),
+            preload,
         )
+
+    def _note_unstored(self) -> None:
+        """A DAG can import and still not serialize, which Airflow only writes down."""
+        with closing(database.connect(self._plan.database)) as db:
+            stored = {row["dag_id"] for row in db.execute("SELECT dag_id FROM serialized_dag")}
+            reasons = {
+                Path(name).name: text
+                for name, text in db.execute("SELECT filename, stacktrace FROM import_error")
+            }
+        for dag in map(self.dags.pop, self.dags.keys() - stored):
+            self.errors[dag.file] = reasons.get(dag.file.name, f"Airflow cannot serialize {dag.dag_id}")
 
     def _add(self, path: Path, root: Path) -> None:
         parsed = self._adapter.parse(path, root)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import shutil
 import signal
@@ -12,7 +11,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from lineproof.engine import database, journal, lane, processes, provider_suite, records, sources
+from lineproof.engine import database, journal, lane, processes, provider_suite, records, sources, warmth
 from lineproof.engine.adapters import choose
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.discovery import discover, rediscover
@@ -45,9 +44,8 @@ def main() -> None:
 
 
 def _serve(client: Connection, plan: Plan) -> None:
-    # Importing Airflow makes millions of objects and frees next to none.
-    gc.disable()
     adapter = choose(installed_versions()[0], plan)
+    warmth.prepare(adapter)
     adapter.load()
     provider_suite.prepare(plan.roots)
     records.tap()
@@ -90,10 +88,8 @@ def _discover(
         raise EOFError  # it says nothing until it has the answer, so it has gone
     found = parsing.result()
     adapter.preload(found.preload)
+    warmth.finish()
     client.send(replace(found, pinned=sources.loaded_own_files(), notes=tuple(adapter.notes)))
-    # Frozen objects are never visited by the collector, so forks keep sharing their pages.
-    gc.freeze()
-    gc.enable()
     return found
 
 

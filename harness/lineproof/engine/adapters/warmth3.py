@@ -1,0 +1,90 @@
+"""Work that each of Airflow 3's lanes, workers and tasks would repeat, done once before they are forked."""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cache
+from importlib import import_module
+from typing import Any
+from unittest.mock import patch
+
+#: What each lane, worker, task or listener would otherwise import for itself.
+LAZY_IMPORTS = (
+    "airflow.api.common.trigger_dag",
+    "airflow.callbacks.database_callback_sink",
+    "airflow.providers.common.compat.lineage.hook",
+    "airflow.providers.common.sql.hooks.lineage",
+    "airflow.sdk._shared.logging.remote",
+    "airflow.sdk.definitions.asset.metadata",
+    "airflow.sdk.definitions.connection",
+    "anyio._backends._asyncio",
+    "jinja2.ext",
+    "uvicorn.lifespan.on",
+    "uvicorn.protocols.http.auto",
+)
+# Nobody reads what these say about a scenario that goes well, and rendering it takes a tenth of its time.
+_CHATTY = (
+    "airflow.api_fastapi",
+    "airflow.executors",
+    "airflow.jobs",
+    "airflow.models",
+    "httpx",
+    "supervisor",
+)
+
+
+def before_import() -> None:
+    levels = " ".join(f"{name}=WARNING" for name in _CHATTY)
+    os.environ.setdefault("AIRFLOW__LOGGING__NAMESPACE_LEVELS", levels)
+
+
+def reading_the_registry_of_metrics_once() -> None:
+    """It is a long YAML file, which is read in pure Python on the first metric."""
+    import yaml
+
+    with patch.object(yaml, "SafeLoader", getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for package in ("airflow._shared", "airflow.sdk._shared"):
+            stats = sys.modules.get(f"{package}.observability.metrics.stats")
+            if read := getattr(stats, "_get_registry", None):
+                read()
+
+
+def building_message_decoders_once() -> None:
+    from pydantic import JsonValue, TypeAdapter
+
+    adapter = cache(TypeAdapter)
+    comms = import_module("airflow.sdk.execution_time.comms")
+    adapter(comms.ToTask)
+    adapter(JsonValue)
+    for module in (comms, import_module("airflow.sdk.execution_time.task_runner")):
+        if vars(module).get("TypeAdapter") is TypeAdapter:
+            vars(module)["TypeAdapter"] = adapter
+
+
+def loading_the_task_sdks_plugins_once() -> None:
+    """From Airflow 3.2 on, a task has a plugin manager of its own."""
+    task_runner = import_module("airflow.sdk.execution_time.task_runner")
+    if load := getattr(task_runner, "get_listener_manager", None):
+        load()
+
+
+def keeping_task_logs_out_of_the_schedulers() -> None:
+    """The executor has each line rendered twice: for the task's log, and for its own output."""
+    from airflow.sdk.execution_time.supervisor import ActivitySubprocess
+
+    start = ActivitySubprocess.start.__func__
+
+    def start_quietly(cls: Any, **kwargs: Any) -> Any:
+        return start(
+            cls, **{name: value for name, value in kwargs.items() if name != "subprocess_logs_to_stdout"}
+        )
+
+    ActivitySubprocess.start = classmethod(start_quietly)
+
+
+SHORTCUTS = (
+    building_message_decoders_once,
+    loading_the_task_sdks_plugins_once,
+    keeping_task_logs_out_of_the_schedulers,
+)
