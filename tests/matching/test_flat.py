@@ -87,10 +87,6 @@ def test_mapped_tasks_may_finish_in_any_order():
     [
         (True, 1, False),
         (False, 0, False),
-        ({"retry_exponential_backoff": False}, {"retry_exponential_backoff": 0.0}, True),
-        ({"retry_exponential_backoff": False}, {"retry_exponential_backoff": False}, True),
-        ({"retry_exponential_backoff": False}, {"retry_exponential_backoff": 2}, False),
-        ({"retry_exponential_backoff": True}, {"retry_exponential_backoff": 1}, False),
         ("{{ is_uuid(result) and result is string }}", "x", False),
         ("{{ is_datetime(result) }}", "may", False),
         ("{{ any(result) }}", 5, True),

@@ -20,9 +20,6 @@ from lineproof.model.findings import Location
 from lineproof.model.runs import TERMINAL
 
 _MAP_INDEX = ("run", "facets", "airflow", "taskInstance", "map_index")
-# Airflow 3.2 turned this flag into a factor. The provider's files still say false, and its checker
-# takes that for 0.
-_NO_BACKOFF = "{{ result in [false, 0] }}"
 
 
 @dataclass
@@ -216,8 +213,7 @@ def _respelled(value: Any, place: Location) -> Any:
         return items
     if isinstance(value, Table):
         table = Table(value.place)
-        for key, given in value.items():
-            child = _NO_BACKOFF if key == "retry_exponential_backoff" and given is False else given
+        for key, child in value.items():
             quoted = f"[{json.dumps(key, ensure_ascii=False)}]" if re.search(r"[.\[\]]|^$|^<<$", key) else key
             table.put(
                 quoted,
