@@ -95,12 +95,12 @@ class _Tallies:
 
 def compare(old: Capture, new: Capture, *, scenarios: Collection[str] | None = None) -> Difference:
     """How ``new`` differs from ``old``. ``scenarios`` leaves out the others that the ledgers name."""
-    names = _titled(old), _titled(new)
     tallies = _Tallies(Secrets(s for c in (old, new) if c.ledger for s in c.ledger.secrets))
     ledgers = bool(old.ledger and new.ledger)
+    given = old, new
     if not ledgers:
         # What only one side knows, such as iterations, would look like a change.
-        old, new = (Capture(c.path, name=c.name) if c.ledger else c for c in (old, new))
+        old, new = (Capture(c.path, name=c.name) if c.ledger else c for c in given)
     wanted = scenarios if ledgers else None
     _compare_rules(_faults(old, wanted), _faults(new, wanted), tallies)
     if not old.traces().events and not new.traces().events:
@@ -116,7 +116,7 @@ def compare(old: Capture, new: Capture, *, scenarios: Collection[str] | None = N
             _compare_runs(before, after, comparer, tallies)
     order = get_args(What)
     changes = sorted(tallies.changes(), key=lambda c: (not c.breaking, order.index(c.what), c.message))
-    return Difference(*names, tuple(changes), len(pairs))
+    return Difference(_titled(given[0]), _titled(given[1]), tuple(changes), len(pairs))
 
 
 def _runs_of(run: Run) -> str:

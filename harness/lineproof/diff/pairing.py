@@ -30,7 +30,7 @@ class SteadyRun:
 def pair_by(
     old: Sequence[T], new: Sequence[T], keys: Iterable[Callable[[T], Hashable]]
 ) -> tuple[list[tuple[T, T]], list[T], list[T]]:
-    """Pair in order what has the same key, trying each key on what the last one left. Also return the rest."""
+    """Pair in order what has the same key, trying each key on what is left. Also return the rest."""
     pairs, old, new = [], list(old), list(new)
     for key in keys:
         waiting: dict[Hashable, deque[T]] = defaultdict(deque)

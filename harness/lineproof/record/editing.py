@@ -49,7 +49,8 @@ class Editor:
     def result(self) -> str:
         self._remove_emptied()
         edits = list(self._replaced.values())
-        for holder in dict.fromkeys([*self._removed, *self._added]):
+        # Inner ones first: what is added to a last item goes before what is added after it.
+        for holder in sorted({*self._removed, *self._added}, key=lambda holder: -holder.start):
             if holder not in self._replaced:
                 edits += self._indented(holder) if holder.indented else self._bracketed(holder)
         pieces, done = [], 0

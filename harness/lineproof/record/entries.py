@@ -51,17 +51,16 @@ class Entries:
         self._new_rows: dict[Spot, list[Row]] = defaultdict(list)
         waiting: dict[Any, deque[RunExpectation]] = defaultdict(deque)
         for expectation in file.runs:
-            waiting[expectation.subject.job, *map(expectation.coordinates.get, COORDINATES.values())].append(
-                expectation
-            )
+            coordinates = map(expectation.coordinates.get, COORDINATES.values())
+            waiting[(expectation.subject.job, *coordinates)].append(expectation)
         for line in self._read():
             if any(map(line.entry.members().get, SILENCES)):
                 self.silent.append(line)
                 continue
             self.lines.append(line)
             axes = [positions(line.data.get(name), NOWHERE) for name in COORDINATES]
-            for subject, *coordinates in product(subjects(line.data, file.dag, NOWHERE), *axes):
-                if queue := waiting.get((subject.job, *coordinates)):  # type: ignore[attr-defined]
+            for subject, place in product(subjects(line.data, file.dag, NOWHERE), product(*axes)):
+                if queue := waiting.get((subject.job, *place)):
                     line.expectations.append(queue.popleft())
                     self._line_of[id(line.expectations[-1])] = line
 
@@ -91,7 +90,7 @@ class Entries:
         """What holds the expectation's templates and variables. A later one's variables win."""
         line, subject = self.line_of(expectation), expectation.subject
         kind = "all_tasks" if subject.task else "all_dags" if subject.dag else ""
-        key = (line and line.entry, kind)
+        key = (line.entry if line else None, kind)
         if key not in self._sections:
             alone = line and (flag := line.entry.members().get("shared")) and flag.data() is False
             shared = [self.top[name] for name in ("all_runs", kind) if name in self.top and not alone]
@@ -133,6 +132,8 @@ class Entries:
             names = {
                 k: v for k, v in row.items() if k in NAMES and (k not in written or written[k].data() != v)
             }
+            if ("job" in row) != ("job" in written):
+                names = {}
             rest = {key: value for key, value in row.items() if key not in NAMES}
             unset = {key: value for key, value in defaults.items() if key not in rest}
             self._new_rows[like.entry].append({**names, **rest, **unset, **columns, **when})
@@ -152,6 +153,8 @@ class Entries:
         if len(dropped) == (len(each.children) if each and each.kind == "list" else 1) and not added:
             editor.remove(entry)
             return
+        for line in lines:
+            self._shorten_names(line, changes[line])
         if each is None or each.kind != "list":
             (line,) = lines
             if not added and _uniform(changes[line]):
@@ -177,6 +180,20 @@ class Entries:
                 editor.remove(line.row)
         for row in added:
             editor.insert(each, row)
+
+    def _shorten_names(self, line: Line, changes: list[Row]) -> None:
+        """A task that has no runs left is taken out of a list of tasks."""
+        names = line.row.own("task")
+        if not (line.owned and names and names.kind == "list"):
+            return
+        pairs = list(zip(line.expectations, changes, strict=True))
+        left = {expectation.subject.task for expectation, change in pairs if change.get("count") != 0}
+        kept = [(expectation, change) for expectation, change in pairs if expectation.subject.task in left]
+        if kept and len(kept) < len(pairs) and _uniform([change for _, change in kept]):
+            line.expectations, changes[:] = [e for e, _ in kept], [change for _, change in kept]
+            for name in names.children:
+                if name.text not in left:
+                    self.editor.remove(name)
 
     def _set_variables(self, entry: Spot, lines: list[Line], changes: list[Row]) -> None:
         """A variable that changes alike for a whole entry goes in its ``vars``."""
@@ -211,7 +228,8 @@ class Entries:
             if usual and not inherited and (spot := line.row.own(key)) and spot.kind == "scalar":
                 self.editor.remove(spot)
             else:
-                self.reach.put(self.editor, line.row, key, value, owned=line.owned)
+                later = next((c for c in line.row.children if c.name not in ROW_KEYS), None)
+                self.reach.put(self.editor, line.row, key, value, owned=line.owned, before=later)
 
     def _written_out(self, line: Line, changes: list[Row]) -> list[Row]:
         """Rows for a line whose runs are no longer alike."""

@@ -99,7 +99,7 @@ class FactReader:
             facts[steps] = self._leaves.get(key) or self._leaves.setdefault(key, self._fact(value, steps))
 
     def _members(self, value: dict[str, Any], steps: Steps, facts: Facts) -> None:
-        members = self.writer.members(value, steps)
+        members = self.writer.members(value)
         if holds_facets(steps) and len(members) == len(value):
             facts[(*steps, KEYS)] = self.expression(sorted(value))
         for key, inner in members.items():

@@ -34,6 +34,10 @@ def lay_out(runs: Sequence[Run], dag: str | None, reader: FactReader) -> dict[st
         only_others = all(_kind(draft.run, dag) == "job" for draft in drafts)
         if kind is None and not only_others:
             blocks = take_common(members, reader, None, across="kind")
+        elif kind == "task" and len({draft.run.job for draft in members}) == 1:
+            # A lone task's entry is kept as short as any other, and a second task finds its checks ready.
+            paths = {steps for facts in members[0].facts.values() for steps in facts if steps[0] == "run"}
+            blocks = take_common(members, reader, None, only=["every_event"], paths=paths)
         else:
             blocks = take_common(members, reader, variables, across="job")
         usual = _usual_values(members)

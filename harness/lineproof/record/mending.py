@@ -50,8 +50,10 @@ class Mender:
         failing = [visit for visit in visits if not visit.holds]
         spot, aspect = failing[0].spot, failing[0].aspect
         owned = all(visit.here.owned for visit in visits)
-        if aspect in ("keys", "extra"):
-            self._admit(spot, failing, owned)
+        # Each new key is named as absent. The next pass then finds what it should hold, and for whom.
+        new_keys = self._new_keys(spot, failing) if aspect in ("keys", "extra") else {}
+        for name in new_keys:
+            self.reach.put(self.editor, spot, name, None, owned=owned)
         if aspect == "extra":
             return
         judged = spot.own(f"${aspect}") if aspect in ("keys", "length") else spot
@@ -77,7 +79,8 @@ class Mender:
             return
         # A keyword takes no condition, but an object that holds only the keyword does.
         old = {judged.name: judged.data()}
-        chain = _chain([({judged.name: value}, who) for value, who in groups], holding, old)
+        beside = new_keys if len(spot.children) == 1 else {}
+        chain = _chain([({judged.name: value, **beside}, who) for value, who in groups], holding, old)
         if chain is not None and len(spot.children) == 1:
             self.reach.assign(self.editor, spot, chain, owned=owned)
         elif chain is not None and not spot.own("$all"):
@@ -100,17 +103,16 @@ class Mender:
         else:
             self.reach.assign(self.editor, spot, template, owned=owned)
 
-    def _admit(self, spot: Spot, failing: Sequence[Visit], owned: bool) -> None:
-        """Name each new key, as absent. The next pass then finds what it should hold, and for whom."""
+    def _new_keys(self, spot: Spot, failing: Sequence[Visit]) -> dict[str, None]:
         listed = self.reach.resolved(keys) if (keys := spot.own("$keys")) else ()
-        present = {
-            name for name, inner in spot.members().items() if self.reach.resolved(inner) is not MISSING
+        named = [name for name, inner in spot.members().items() if self.reach.resolved(inner) is not MISSING]
+        return {
+            spell([key]): None
+            for visit in failing
+            for key in visit.here.value
+            if key not in listed and not self.writer.is_secret(key)
+            if not any(re.match(rf"{re.escape(spell([key]))}($|[.\[])", name) for name in named)
         }
-        for key in dict.fromkeys(key for visit in failing for key in visit.here.value):
-            name = spell([key])
-            named = any(re.match(rf"{re.escape(name)}($|[.\[])", other) for other in present)
-            if key not in listed and not named and not self.writer.is_secret(key):
-                self.reach.put(self.editor, spot, name, None, owned=owned)
 
     def _relist(self, visit: Visit) -> bool:
         """Add and remove a list's items, keeping those that have an item of the event."""
@@ -136,7 +138,7 @@ class Mender:
 
 
 def _chain(groups: list[tuple[Any, list[Visit]]], holding: list[Visit], old: Any) -> Any:
-    """Conditions that give each group its value and the rest the old one; None if nothing tells them apart."""
+    """Conditions that give each group its value and the rest the old one, if any can."""
     groups = sorted(groups, key=lambda group: len(group[1]))
     chain, rest = (old, holding) if holding else groups.pop()
     for value, visits in reversed(groups):

@@ -23,6 +23,7 @@ from lineproof.model.findings import Finding, Location, Verdict
 from lineproof.record.editing import Editor
 from lineproof.record.facts import FactReader
 from lineproof.record.flat import flat_text
+from lineproof.record.folding import folded
 from lineproof.record.layout import lay_out, yaml_text
 from lineproof.record.parts import Part, parts_of
 from lineproof.record.spelling import Block, Lines
@@ -219,7 +220,7 @@ def _updated(
             editor.replace(listed, Lines([own, *(v for v in listed.data() if series_of([v]) != [series])]))
         elif series not in recorded:
             editor.insert(listed, own)
-    return editor.result()
+    return editor.result() if is_json else folded(editor.result(), job.before)
 
 
 def _keep_waivers(job: _Job, draft: ExpectedFile, options: Options, verdict: Verdict) -> bool:

@@ -40,12 +40,8 @@ class Reshaper:
             return
         state = self._part.state
         if state and state != judge.file.state and ("dag-state", self._part.dag) not in self._waived:
-            runs = entries.editor.root.own("runs")
-            if entries.editor.root.own("state"):
-                self._reach.put(entries.editor, entries.editor.root, "state", state)
-            else:
-                entries.editor.set(entries.editor.root, "state", self._reach.only_here(state), before=runs)
-            return
+            root = entries.editor.root
+            self._reach.put(entries.editor, root, "state", state, before=root.own("runs"))
         pairs = list(pair_runs(judge))
         held = Counter(id(pair.expectation) for pair in pairs if pair.run)
         strays: dict[str, list[Run]] = defaultdict(list)
@@ -170,9 +166,11 @@ class Reshaper:
         """A block for an ending that no row has any more would stop the file loading."""
         if self._reach.condition or "$when" in entries.editor.text:
             return
-        open_ended = {line.entry for line in entries.lines if line.data.get("ends") == "any"}
+        spared = {line.entry for line in entries.lines if line.data.get("ends") == "any"}
         for entry, found in endings.items():
-            for name in _ENDINGS if entry not in open_ended and "when:" not in entries.editor.text else ():
+            each = entry.own("each")
+            by_version = each and any(row.own("when") for row in each.children)
+            for name in () if entry in spared or by_version else _ENDINGS:
                 if (block := entry.own(name)) and name not in found and not is_handwritten(block):
                     entries.editor.remove(block)
 

@@ -92,7 +92,7 @@ def take_common(
         may_vary = variables is not None and (not across or name in ("every_event", "start", "end"))
         taken: Facts = {}
         for steps, first in list(cells[0][1].items()):
-            if across and steps[0] in ("inputs", "outputs") and len(steps) > 1:
+            if across and steps[0] in ("inputs", "outputs") and (len(steps) > 1 or types):
                 continue
             if (paths is not None and steps not in paths) or (across and _goes_further(steps, cells, types)):
                 continue
@@ -119,7 +119,7 @@ def _is_personal(steps: Steps, fact: Fact) -> bool:
 
 
 def _goes_further(steps: Steps, cells: list[tuple[Draft, Facts]], types: frozenset[str] | None) -> bool:
-    """Whether each of these runs has the same fact in its other events, so that ``every_event`` will say it."""
+    """Whether each of these runs has the same fact in its other events, which is for ``every_event``."""
     return types is not None and all(
         len(draft.facts) > 1 and all(other.get(steps) is facts.get(steps) for other in draft.facts.values())
         for draft, facts in cells

@@ -70,6 +70,7 @@ def read_source(text: str, *, is_json: bool) -> Spot:
     """The tree of a file that is known to load."""
     # JSON may be indented with tabs, which YAML forbids. It has them nowhere else.
     events = yaml.parse(text.replace("\t", " ") if is_json else text, Loader=yaml.SafeLoader)
+    closing: Any = yaml.CollectionEndEvent
     anchors: dict[str, Spot] = {}
 
     def read(event: Any) -> Spot:
@@ -86,7 +87,7 @@ def read_source(text: str, *, is_json: bool) -> Spot:
             spot = Spot("mapping" if is_mapping else "list", start, end, line, not event.flow_style)
             if spot.indented and not is_mapping and text[start] != "-":
                 spot.start = text.rindex("-", 0, start + 1)
-            while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+            while not isinstance(inner := next(events), closing):
                 key, child = (read(inner), read(next(events))) if is_mapping else (None, read(inner))
                 child.key, child.parent = key, spot
                 spot.children.append(child)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.values import strings
 from lineproof.variance import Kind, Pattern, TextSet, Unordered, fingerprint
 from lineproof.variance.places import holds_facets, holds_names
 
@@ -28,7 +27,7 @@ _FLAT_KINDS = {
     "text": "result is string",
 }
 _RECORDED = re.compile(
-    rf"\{{\{{ (is_({'|'.join(_HELPERS)})\(result\)|has_items\(result, (\[.*\]|\w+)\)|dag|task|job|try|map_index"
+    rf"\{{\{{ (is_({'|'.join(_HELPERS)})\(result\)|has_items\(result, (\[.*\]|\w+)\)"
     rf"|{'|'.join(map(re.escape, _FLAT_KINDS.values()))}|result is none|result == (\{{\}}|'.*')"
     r"|regex_match\(result, '(\(\?s\)Traceback\.\*\w*|.*\$)'\)|result is string and result.*\|sort\(.*) \}\}",
     re.DOTALL,
@@ -87,15 +86,23 @@ class Writer:
         named = isinstance(key, str) and _SENSITIVE_KEY.search(key) is not None
         return (named and value.strip("*") != "") or self.secrets.mask(value) != value
 
-    def holds_a_secret(self, value: Any) -> bool:
-        return any(
-            self.is_secret(text, path[-1]) for path, text in strings(value) if text != path[-1]
-        ) or any(self.is_secret(text) for _, text in strings(value))
+    def holds_a_secret(self, value: Any, key: object = None) -> bool:
+        if isinstance(value, dict):
+            return self._names_a_secret(value) or any(
+                self.is_secret(name) or self.holds_a_secret(inner, name) for name, inner in value.items()
+            )
+        if isinstance(value, list):
+            return any(self.holds_a_secret(item, key) for item in value)
+        return self.is_secret(value, key)
+
+    def _names_a_secret(self, value: dict[str, Any]) -> bool:
+        """An environment variable or a tag has its name beside its value."""
+        return self.is_secret(value.get("value"), value.get("name", value.get("key")))
 
     def is_plain(self, value: Any, key: object = None) -> bool:
         """Whether a value can stand in a file as plain data."""
         if isinstance(value, dict):
-            return all(
+            return not self._names_a_secret(value) and all(
                 name not in BOILERPLATE and name[:1] != "$" and self.is_plain(name) and self.is_plain(v, name)
                 for name, v in value.items()
             )
@@ -105,14 +112,12 @@ class Writer:
             return "{{" not in value and not self.is_secret(value, key)
         return isinstance(value, int | float)
 
-    def members(self, value: dict[str, Any], steps: Steps) -> dict[str, Any]:
+    def members(self, value: dict[str, Any]) -> dict[str, Any]:
         """What is recorded of an object."""
         kept = {
             key: inner for key, inner in value.items() if key not in BOILERPLATE and not self.is_secret(key)
         }
-        # An environment variable or a tag has its name beside its value.
-        name = kept.get("name", kept.get("key"))
-        if self.is_secret(kept.get("value"), name):
+        if self._names_a_secret(kept):
             kept["value"] = Kind("text", "")
         return kept
 
@@ -151,7 +156,7 @@ class Writer:
     def _object(self, value: dict[str, Any], steps: Steps) -> Any:
         if not value:
             return "{{ result == {} }}" if self.flat else {"$keys": []}
-        members = self.members(value, steps)
+        members = self.members(value)
         made = {
             key if self.flat else spell([key]): self.template(inner, (*steps, key))
             for key, inner in members.items()

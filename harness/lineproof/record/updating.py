@@ -3,36 +3,33 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lineproof.captures.values import path_text
 from lineproof.expected import ExpectedFile, loads
 from lineproof.expected.entries import BUILT_IN, words_in_expressions
 from lineproof.expected.model import BLOCKS, RunExpectation
 from lineproof.expected.paths import MISSING
 from lineproof.expected.schema import ROW_KEYS
-from lineproof.expected.templates import Scope
 from lineproof.matching import RunPair
 from lineproof.matching.judge import Judge
 from lineproof.matching.runs import pair_runs
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
-from lineproof.model.runs import Run
 from lineproof.record.editing import Editor
 from lineproof.record.entries import Entries
 from lineproof.record.facts import PLAIN, SET, FactReader
-from lineproof.record.flat import event_template
-from lineproof.record.mending import Mender, is_handwritten
+from lineproof.record.mending import Mender
 from lineproof.record.parts import Part
+from lineproof.record.pools import Pools
 from lineproof.record.reshaping import Reshaper
 from lineproof.record.source import Spot
 from lineproof.record.templates import set_items
 from lineproof.record.versions import Reach
-from lineproof.record.walking import Here, Occasion, Visit, Walker
+from lineproof.record.walking import Accepted, Here, Visit, Walker, events_of
 from lineproof.variance import fingerprint
 
 # A pass can uncover work for the next, as when a new run's entry then meets the shared checks.
@@ -52,9 +49,10 @@ class Updater:
     def updated(self, text: str) -> str:
         """The text with all that can be mended. What cannot is left for `verify` to report."""
         reshaper = Reshaper(self.part, self.reach, self.reader, self.waived)
+        pools = Pools(self.reach, self.reader, self.waived)
         file = self._load(text)
         for _ in range(_PASSES):
-            for step in (reshaper.reshape, self._mend_fields, self._mend_pooled, reshaper.pin_new_runs):
+            for step in (reshaper.reshape, self._mend_fields, pools.mend, reshaper.pin_new_runs):
                 editor = self._editor(text)
                 judge = Judge(file, self.part.runs, self.part.ledger, self.part.scenario)
                 step(Entries(editor, self.reach, file), judge)
@@ -65,6 +63,7 @@ class Updater:
                     text, file = changed, self._load(changed)
                     break
                 except LineproofError:
+                    # A change that the format forbids, beside what a person wrote, is not made.
                     continue
             else:
                 break
@@ -90,16 +89,11 @@ class Updater:
                     editor.remove(spot)
         return editor.result()
 
-    def _places(self, run: Run, scope: Scope, owned: bool) -> Iterator[Here]:
-        for event, steadied in zip(run.events, self.reader.steadied(run), strict=True):
-            own = Scope({**scope.variables, "event": event.data, "event_type": event.type})
-            yield Here(Occasion(run, event, own), (), event.data, steadied, owned)
-
     def _mend_fields(self, entries: Entries, judge: Judge) -> None:
         pairs = [pair for pair in pair_runs(judge) if pair.expectation and pair.run]
-        if not any(pair.distance > len(pair.faults) for pair in pairs):
+        if judge.file.flat or not any(pair.distance > len(pair.faults) for pair in pairs):
             return
-        walker, accepted = Walker(self.reach, judge), _accepted(self.waived)
+        walker, accepted = Walker(self.reach, judge), Accepted(self.waived)
         # Failing runs first: of the others, only visits to the places that fail need to be kept.
         pairs.sort(key=lambda pair: pair.distance == len(pair.faults))
         by_place: dict[tuple[Spot, str], list[Visit]] = defaultdict(list)
@@ -107,13 +101,14 @@ class Updater:
         failing: set[Spot] = set()
         for pair in pairs:
             for visit in self._visits(pair, entries, judge, walker):
-                if not visit.holds and _is_accepted(visit, accepted):
+                if not visit.holds and accepted.covers(visit):
                     continue
                 failing |= set() if visit.holds else {visit.spot}
                 if pair.distance > len(pair.faults) or visit.spot in failing:
                     by_place[visit.spot, visit.aspect].append(visit)
                     of_runs[id(pair.expectation)].append(visit)
         settled = self._revalue(entries, of_runs)
+        entries.finish()
         mender = Mender(entries.editor, self.reach, self.reader.writer)
         for (spot, _), visits in by_place.items():
             if spot not in settled and not all(visit.holds for visit in visits):
@@ -123,7 +118,7 @@ class Updater:
         assert pair.expectation and pair.run
         row = pair.expectation
         scope = judge.scope(row.subject, pair.run, row.variables)
-        places = list(self._places(pair.run, scope, self.reach.condition is None))
+        places = list(events_of(pair.run, scope, self.reader, self.reach))
         for section in entries.sections(row):
             members = section.members()
             owned = self.reach.owns(members.get("when"))
@@ -180,70 +175,11 @@ class Updater:
                 and len(changed) == len(users)
                 and len({fingerprint(values[id(u)]) for u in users}) == 1
             ):
-                owned = all(line and line.owned for line in lines) and _lies_in(
-                    source, lines[0] and lines[0].entry
-                )
+                owned = all(line and line.owned and _lies_in(source, line.entry) for line in lines)
                 self.reach.assign(entries.editor, source, values[id(users[0])], owned=owned)
             else:
                 for user in changed:
                     entries.change(user, **{name: values[id(user)]})
-
-    def _mend_pooled(self, entries: Entries, judge: Judge) -> None:
-        """The flat spelling, and the ``events`` of ours: templates for all events of one job and type."""
-        walker, accepted = Walker(self.reach, judge), _accepted(self.waived)
-        by_place: dict[tuple[Spot, str], list[Visit]] = defaultdict(list)
-        for (job, kind), spots in self._pools(entries).items():
-            entry = next((e for e in judge.file.events if (e.subject.job, e.type) == (job, kind)), None)
-            if entry is None:
-                continue
-            places = [
-                here
-                for run in judge.by_job.get(job, ())
-                for here in self._places(
-                    run, judge.scope(entry.subject, run, {}), self.reach.condition is None
-                )
-                if here.occasion.event.type == kind
-            ]
-            if len(places) not in entry.count:
-                if judge.file.flat and not any(spot.own("$count") for spot in spots):
-                    self._recount(entries.editor, spots, places, walker)
-                continue
-            paired: Any = [(spots[0], index) for index in range(len(places))]
-            for spot, index in paired if len(spots) == 1 else walker.pair_up(spots, places).items():
-                for visit in walker.walk(spot, places[index]):
-                    if visit.holds or not _is_accepted(visit, accepted):
-                        by_place[visit.spot, visit.aspect].append(visit)
-        mender = Mender(entries.editor, self.reach, self.reader.writer)
-        for visits in by_place.values():
-            if not all(visit.holds for visit in visits):
-                mender.mend(visits)
-
-    def _pools(self, entries: Entries) -> dict[tuple[str, str], list[Spot]]:
-        pools: dict[tuple[str, str], list[Spot]] = defaultdict(list)
-        if entries.file.flat:
-            for spot in entries.editor.root.children:
-                data = spot.data()
-                pools[data["job"]["name"], data["eventType"].upper()].append(spot)
-            return pools
-        written = entries.top["events"].children if "events" in entries.top else []
-        lines = Counter(spot.line for spot in written)
-        by_line = {spot.line: spot.members().get("match") for spot in written if lines[spot.line] == 1}
-        for entry in entries.file.events:
-            if match := by_line.get(entry.location.line or 0):
-                pools[entry.subject.job, entry.type] = match.children if match.kind == "list" else [match]
-        return pools
-
-    def _recount(self, editor: Editor, spots: list[Spot], places: Sequence[Here], walker: Walker) -> None:
-        paired = walker.pair_up([spot for spot in spots if not spot.own("$absent")], places)
-        spare = [spot for spot in spots if spot not in paired and not spot.own("$absent")]
-        free = [here for index, here in enumerate(places) if index not in paired.values()]
-        for spot in [*spare[len(free) :], *(spot for spot in spots if spot.own("$absent"))]:
-            if not is_handwritten(spot):
-                editor.remove(spot)
-        later = editor.root.children[editor.root.children.index(spots[-1]) + 1 :]
-        for here in free[len(spare) :]:
-            template = event_template(here.value, here.steadied, self.reader.writer)
-            editor.insert(editor.root, template, before=later[0] if later else None)
 
 
 def _variable(spot: Spot) -> tuple[str, str] | None:
@@ -258,18 +194,3 @@ def _lies_in(spot: Spot | None, outer: Spot | None) -> bool:
     while spot is not None and spot is not outer:
         spot = spot.parent
     return spot is not None
-
-
-def _accepted(waived: Collection[Finding]) -> dict[Any, list[str]]:
-    paths = defaultdict(list)
-    for finding in waived:
-        if finding.rule == "field-mismatch":
-            paths[finding.run_id, finding.event_type].append(finding.path or "")
-    return paths
-
-
-def _is_accepted(visit: Visit, accepted: dict[Any, list[str]]) -> bool:
-    occasion = visit.here.occasion
-    own = path_text(visit.here.steps)
-    paths = accepted.get((occasion.run.run_id, occasion.event.type), ())
-    return any(f"{path}.".startswith((f"{own}.", f"{own}[")) for path in paths)

@@ -95,13 +95,22 @@ class Reach:
         else:
             editor.replace(spot, self.instead_of(value, OLD))
 
-    def put(self, editor: Editor, mapping: Spot, key: str, value: Any, *, owned: bool = False) -> None:
+    def put(
+        self,
+        editor: Editor,
+        mapping: Spot,
+        key: str,
+        value: Any,
+        *,
+        owned: bool = False,
+        before: Spot | None = None,
+    ) -> None:
         if spot := mapping.own(key):
             self.assign(editor, spot, value, owned=owned)
         elif inherited := mapping.members().get(key):
-            editor.set(mapping, key, self.instead_of(value, inherited.data(), owned=owned))
+            editor.set(mapping, key, self.instead_of(value, inherited.data(), owned=owned), before=before)
         else:
-            editor.set(mapping, key, self.only_here(value, owned=owned))
+            editor.set(mapping, key, self.only_here(value, owned=owned), before=before)
 
 
 def _cases_around(spot: Spot) -> Spot | None:

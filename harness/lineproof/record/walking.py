@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from lineproof.captures.values import path_text
 from lineproof.expected.compiling import compile_template
 from lineproof.expected.counts import ONE
 from lineproof.expected.document import placed
@@ -14,7 +16,9 @@ from lineproof.expected.pairing import Demand, pair
 from lineproof.expected.paths import MISSING, FieldPath, parse_path
 from lineproof.expected.templates import Scope, Template, passes
 from lineproof.matching.judge import Judge
+from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
+from lineproof.record.facts import FactReader
 from lineproof.record.source import Spot
 from lineproof.record.templates import Steps
 from lineproof.record.versions import NOWHERE, Reach
@@ -46,7 +50,8 @@ class Here:
     def at(self, steps: Steps, value: Any) -> Here:
         steadied = self.steadied
         for step in steps if value is not MISSING else ():
-            steadied = (steadied.as_sent if isinstance(steadied, Unordered) else steadied)[step]
+            holder: Any = steadied.as_sent if isinstance(steadied, Unordered) else steadied
+            steadied = holder[step]
         steadied = MISSING if value is MISSING else steadied
         return Here(self.occasion, self.steps + steps, value, steadied, self.owned)
 
@@ -186,7 +191,7 @@ class Walker:
                 yield from self.walk(child, places[index])
 
     def pair_up(self, spots: Sequence[Spot], places: Sequence[Here]) -> dict[Spot, int]:
-        """Templates with what they fit; then with what has their name; then, if as many are left, in order."""
+        """Each with what it fits; then with what has their name; then, if as many remain, in order."""
         demands = [Demand(ONE, range(len(places)), NOWHERE) for _ in spots]
         owners = pair(demands, lambda spot, place: self.fits(spots[spot], places[place]))
         paired = {spots[spot]: place for place, spot in owners.items()}
@@ -213,3 +218,24 @@ def _disagree(visits: list[Visit]) -> bool:
             if needs.setdefault(visit.spot, need) != need:
                 return True
     return False
+
+
+def events_of(run: Run, scope: Scope, reader: FactReader, reach: Reach) -> Iterator[Here]:
+    for event, steadied in zip(run.events, reader.steadied(run), strict=True):
+        own = Scope({**scope.variables, "event": event.data, "event_type": event.type})
+        yield Here(Occasion(run, event, own), (), event.data, steadied, reach.condition is None)
+
+
+class Accepted:
+    """The differences that a file's waivers and known bugs accept. To mend one would hide the bug."""
+
+    def __init__(self, waived: Iterable[Finding]) -> None:
+        self._paths: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+        for finding in waived:
+            if finding.rule == "field-mismatch":
+                self._paths[finding.run_id, finding.event_type].append(finding.path or "")
+
+    def covers(self, visit: Visit) -> bool:
+        occasion, own = visit.here.occasion, path_text(visit.here.steps)
+        paths = self._paths.get((occasion.run.run_id, occasion.event.type), ())
+        return any(f"{path}.".startswith((f"{own}.", f"{own}[")) for path in paths)

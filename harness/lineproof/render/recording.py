@@ -15,7 +15,7 @@ _ADVICE = {
     "outdated": "Nothing was changed in an outdated file. If the change is right, repeat with {update}.",
     "refused": "Events that break a rule are not recorded. Mend the cause, or give --waive RULE JOB REASON.",
 }
-_BY_HAND = "These errors need a change by hand: `record` never rewrites a matcher that a person wrote."
+_BY_HAND = "These errors need a change by hand: `record` never rewrites a person's matchers and bindings."
 
 
 def _file_lines(file: RecordedFile) -> Iterator[str]:

@@ -101,7 +101,7 @@ def _member(value: Any, *keys: str) -> dict[str, Any]:
 
 
 def _surroundings(run: Run) -> Surroundings:
-    ran_on, ran_for, file = set(), set(), None
+    ran_on, ran_for, file = set[str](), set[str](), None
     for event in run.events:
         ran_on.add(str(event.data.get("eventTime")))
         facets = _member(event.data, "run", "facets")

@@ -75,6 +75,6 @@ def holds_names(keys: Keys) -> bool:
 
 
 def holds_facets(steps: tuple[str | int, ...]) -> bool:
-    """Whether the object at these steps, positions in lists included, is a run's, job's or dataset's facets."""
+    """Whether the object at these steps, positions in lists included, is a set of facets."""
     depth = 3 if steps[:1] in (("inputs",), ("outputs",)) else 2
     return len(steps) == depth and steps[-1] in ("facets", "inputFacets", "outputFacets")

@@ -41,7 +41,7 @@ _FOLDER = re.compile(
     rf"(?:(?<![^\s'\"=(\[])|(?<=file:)|(?<=://)|(?<=:///))/(?!/){_PATH_CHARACTER}*(?=/{_PATH_CHARACTER})"
 )
 _LOCAL_FOLDERS = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/home/", "/Users/", "/root/")
-_SUSPECT = re.compile(r"[\d/]")
+_SUSPECT = re.compile(r"[\d/]|unusual_prefix_| at 0x")
 _SPECIAL = re.compile(r"[\\.^$*+?()\[\]{}|]")
 
 

@@ -1,0 +1,96 @@
+"""Recording on real Airflow."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from lineproof.record import record
+from support.projects import lineproof, write
+
+ROOT = Path(__file__).resolve().parents[2]
+SETUP = ("dag", "requires", "config", "conf", "connections", "variables", "env", "real_waits", "steps")
+
+pytestmark = pytest.mark.airflow
+
+
+def kills_every_mutant(example, name, folder, survivors, most):
+    capture, _ = example(name)
+    result = record(capture, folder)
+    assert result.ok, result.findings
+    assert survivors(result.files[0].file, capture, most) == []
+
+
+@pytest.mark.parametrize("name", ["retries", "sql_on_sqlite", "trigger_parent", "deferred_task"])
+def test_a_recorded_example_kills_a_sample_of_mutants(example, name, tmp_path, survivors):
+    kills_every_mutant(example, name, tmp_path, survivors, 80)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "expected_events").glob("*.yaml")))
+def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivors):
+    capture, files = example(name)
+    if files[0].logs or files[0].waivers or files[0].known_bugs:
+        pytest.skip("its events or logs break a rule on purpose")
+    # Each mutant is judged with all of the scenario's runs, so a large one is sampled.
+    kills_every_mutant(example, name, tmp_path, survivors, None if len(capture.runs()) < 10 else 150)
+
+
+@pytest.mark.slow
+def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_path):
+    first, recorded = tmp_path / "first", tmp_path / "recorded"
+    shutil.copytree(ROOT / "dags", first / "dags")
+    expected = ("--expected", ROOT / "expected_events")
+    status, output = lineproof(first, "run", "dags", *expected, "--events-out", "events.jsonl")
+    assert status == 0, output
+    lineproof(
+        first, "record", "events.jsonl", "--expected", recorded, "--waive", "provider-warning", "*", "meant"
+    )
+    for path in (ROOT / "expected_events").glob("*.yaml"):
+        # Events do not say what a scenario runs under, so that is taken from the example's own file.
+        by_hand, file = yaml.safe_load(path.read_text()), recorded / path.name
+        setup = {key: by_hand[key] for key in (*SETUP, "timeout") if key in by_hand}
+        if "requires" not in by_hand or file.exists():
+            text = re.sub(rf"(?m)^({'|'.join(setup)}):.*\n(?: .*\n)*", "", file.read_text())
+            file.write_text(yaml.safe_dump(setup) + text)
+        else:
+            shutil.copy(path, file)
+    for month in range(1, 6):
+        elsewhere = tmp_path / f"elsewhere {month}"
+        shutil.copytree(ROOT / "dags", elsewhere / "dags")
+        date = f"2025-0{month}-1{month}"
+        status, output = lineproof(elsewhere, "run", "--expected", recorded, "--logical-date", date)
+        assert status == 0, output
+
+
+def test_the_tutorial_does_what_it_says(tmp_path):
+    blocks = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text())
+    file, commands = tmp_path / "expected_events/orders.yaml", 0
+    for language, text in blocks:
+        if language == "python":
+            write(tmp_path / "dags/orders.py", text)
+        elif language == "yaml":
+            assert_in_order(text, file.read_text())
+        elif language == "diff":
+            name, *lines = text.splitlines(True)
+            old, new = ("".join(line[1:] for line in lines if line[0] in (" ", sign)) for sign in "-+")
+            target = tmp_path / name.removeprefix("--- ").strip()
+            assert old in target.read_text()
+            target.write_text(target.read_text().replace(old, new, 1))
+        for command, shown in re.findall(r"(?m)^\$ lineproof (.*)\n((?:[^$].*\n)*)", text):
+            status, output = lineproof(tmp_path, *shlex.split(command))
+            assert status == ("FAILED" in shown), output
+            assert_in_order(shown, output)
+            commands += 1
+    assert commands == 5
+    assert "# The mart reads these." in file.read_text()
+
+
+def assert_in_order(shown, actual):
+    """``...`` stands for any text."""
+    assert re.search(".*".join(re.escape(part.strip()) for part in shown.split("...")), actual, re.DOTALL), (
+        actual
+    )
