@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from support.airflow_events import (
@@ -122,8 +124,10 @@ class TestDeferral:
         assert broken(resumed(), ledger(execution(reschedules=1))) == {"repeated-start"}
         assert broken(resumed(operator={"deferrable": False})) == {"repeated-start"}
 
-    def test_airflow_2_does_not_start_again(self):
-        assert broken(resumed(operator={"deferrable": True}, airflow="2.11.2")) == {"repeated-start"}
+    @pytest.mark.parametrize(("provider", "rules"), [("2.0.0", {"repeated-start"}), ("2.1.0", set())])
+    def test_on_airflow_2_it_depends_on_the_provider(self, provider, rules):
+        record = replace(ledger(execution(deferrals=1)), airflow="2.10.5", provider=provider)
+        assert broken(resumed(airflow="2.10.5"), record) == rules
 
     def test_it_excuses_no_start_after_the_end(self):
         more = {"operator": {"deferrable": True}}

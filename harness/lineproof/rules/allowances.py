@@ -10,11 +10,17 @@ from lineproof.rules.evidence import Evidence
 # The first releases to tell a listener, and so to emit an event, when a task skips itself.
 _AIRFLOW_REPORTS_SKIPS = (3, 2)
 _PROVIDER_REPORTS_SKIPS = (2, 10)
+# Until this release the provider's listener kept silent for a task that resumes.
+_PROVIDER_REPEATS_START = (2, 1)
+
+
+def resumes_with_start(evidence: Evidence) -> bool:
+    return not () < evidence.provider < _PROVIDER_REPEATS_START
 
 
 def starts_allowed(trace: Trace, evidence: Evidence) -> float:
-    """On Airflow 3, a task that defers sends START again each time it resumes."""
-    if trace.job.kind != "task" or evidence.airflow[:1] == (2,):
+    """A task that defers sends START again each time it resumes."""
+    if trace.job.kind != "task" or not resumes_with_start(evidence):
         return 1
     if trace.execution and trace.execution.deferrals:
         return 1 + trace.execution.deferrals

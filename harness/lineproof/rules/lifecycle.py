@@ -114,10 +114,10 @@ def _one_start(trace: Trace, starts: list[Mark], ends: list[Mark], evidence: Evi
         message, hint = f"START was sent {len(starts):,} times for one run", None
         if allowed > 1:
             message += f", and Airflow recorded {allowed - 1:.0f} deferral{'s' * (allowed > 2)}"
-        elif trace.job.kind == "task" and evidence.airflow[:1] != (2,) and not trace.execution:
+        elif trace.job.kind == "task" and allowances.resumes_with_start(evidence) and not trace.execution:
             message += ", and nothing shows that the task deferred"
             hint = (
-                "On Airflow 3 a task that defers sends START again when it resumes. If this one defers, "
+                "A task that defers sends START again when it resumes. If this one defers, "
                 f"waive it: --waive repeated-start {trace.job.name} 'the task defers'"
             )
         elif trace.job.kind == "task":
