@@ -2,7 +2,10 @@ dag: branching
 runs:
   - task: [choose, taken]
   - task: opts_out          # skips itself, which OpenLineage has no word for
-    ends: COMPLETE
+    ends:
+      $cases:
+        - {$when: {airflow: ">=3.1.8", provider: ">=2.10"}, $value: COMPLETE}
+        - {$value: never}   # nothing tells the provider of the skip
   - task: not_taken
     never_runs: the branch skips it
   - task: join

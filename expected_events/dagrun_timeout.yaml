@@ -6,5 +6,8 @@ runs:
   - dag: dagrun_timeout
     ends: FAIL
     fail:
-      run.facets.errorMessage.message: timed_out
+      run.facets.errorMessage.message:
+        $cases:
+          - {$when: {airflow: ">=3.2"}, $value: timed_out}
+          - {$value: ""}      # the scheduler gives the listener no reason
       run.facets.airflowState.tasksState: {unlucky: skipped}

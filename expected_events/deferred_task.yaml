@@ -3,6 +3,10 @@ runs:
   - task: pause
     try: 1
     deferred: true
-    counts: {START: 2}      # the provider sends it again when the task resumes
+    counts:
+      START:
+        $cases:
+          - {$when: {provider: ">=2.1"}, $value: 2}     # once more when the task resumes
+          - {$value: 1}
     every_event:
       run.facets.airflow.taskInstance.try_number: 1

@@ -5,5 +5,9 @@ runs:
       inputs:
         - {namespace: "postgres://db.example.com:5432", name: shop.orders}
       outputs:
-        - {namespace: "postgres://db.example.com:5432", name: mart.orders}
-        - {namespace: file, name: /data/orders.csv}
+        $cases:
+          - $when: {provider: ">=2.16"}
+            $value:
+              - &mart {namespace: "postgres://db.example.com:5432", name: mart.orders}
+              - {namespace: file, name: /data/orders.csv}
+          - $value: [*mart]     # earlier releases pass over an asset among the outlets

@@ -8,4 +8,5 @@ runs:
       run.facets.airflowDagRun.dagRun.conf.batch: 7
   - {dag: trigger_child, task: work}
 bindings:
-  - {runs: {dag: trigger_child}, parent: {task: trigger}}
+  # The operator passes its run on only in the releases that come with Airflow 3.1 and later.
+  - {runs: {dag: trigger_child}, parent: {task: trigger}, when: {airflow: ">=3.1"}}
