@@ -20,4 +20,4 @@ def third_poke(run_id):
 
 
 with DAG("reschedule_sensor", start_date=datetime(2024, 1, 1), schedule=None):
-    PythonSensor(task_id="wait", python_callable=third_poke, mode="reschedule", poke_interval=5)
+    PythonSensor(task_id="wait", python_callable=third_poke, mode="reschedule", poke_interval=30)
