@@ -6,6 +6,7 @@ import os
 import sqlite3
 import threading
 from functools import cache, partial
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, ClassVar
 from unittest.mock import patch
@@ -79,6 +80,19 @@ def keeping_the_engine_in_a_task() -> None:
 
 def leaving_the_auth_manager_out_of_the_command_line() -> None:
     """Its commands manage users, and take as long to import as the scheduler."""
+    from sqlalchemy.exc import NoReferencedTableError
+    from sqlalchemy.schema import ForeignKey
+
+    resolve = ForeignKey._resolve_column
+
+    def resolve_with_users(self: Any, **options: Any) -> Any:
+        try:
+            return resolve(self, **options)
+        except NoReferencedTableError:  # a note names its author, in a table of the auth manager's
+            import_module("airflow.providers.fab.auth_manager.models")
+            return resolve(self, **options)
+
+    ForeignKey._resolve_column = resolve_with_users
     without_commands = SimpleNamespace(get_cli_commands=list)
     with patch("airflow.www.extensions.init_auth_manager.get_auth_manager_cls", lambda: without_commands):
         from airflow.cli import cli_parser
