@@ -14,7 +14,7 @@ from types import MethodType
 from typing import Any
 
 from lineproof.engine import records
-from lineproof.engine.adapters import execution_api, worker3
+from lineproof.engine.adapters import execution_api, warmth3, worker3
 from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
 from lineproof.engine.messages import Job
 from lineproof.model.scenario import Step
@@ -43,9 +43,12 @@ class Airflow3(Adapter):
         # The API answers only between the scheduler's passes, and its tokens are not renewed.
         os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", "120")
         os.environ.setdefault("AIRFLOW__EXECUTION_API__JWT_EXPIRATION_TIME", str(7 * 24 * 3600))
+        warmth3.before_import()
         self._bags = import_module(
             "airflow.dag_processing.dagbag" if self.release >= (3, 2) else "airflow.models.dagbag"
         )
+        with self.shortcut("reading the registry of metrics once"):
+            warmth3.reading_the_registry_of_metrics_once()
 
     def _bundle(self, root: Path) -> str:
         number = self.plan.roots.index(root)
@@ -65,10 +68,10 @@ class Airflow3(Adapter):
             execution_api.derive_only_the_newest_version()
         configure_mappers()
         worker3.attribute_records(records.attribute_to)
-        for shortcut in worker3.SHORTCUTS:
+        for shortcut in (*worker3.SHORTCUTS, *warmth3.SHORTCUTS):
             with self.shortcut(shortcut.__name__.replace("_", " ")):
                 shortcut()
-        self.preload(worker3.LAZY_IMPORTS)
+        self.preload((*worker3.LAZY_IMPORTS, *warmth3.LAZY_IMPORTS))
 
     def parse(self, path: Path, root: Path) -> Parsed:
         if str(root) not in sys.path:
@@ -87,7 +90,6 @@ class Airflow3(Adapter):
 
     def store(self, parsed: Sequence[Parsed]) -> None:
         from airflow.dag_processing.bundles.manager import DagBundlesManager
-        from airflow.utils.session import create_session
 
         from lineproof.engine.adapters.bundle import VERSION
 
@@ -97,15 +99,6 @@ class Airflow3(Adapter):
             one.bag.dags = {dag.dag_id: dag for dag in one.dags}
             one.bag.import_errors = {}
             sync(one.bag, self._bundle(one.root), VERSION)
-        with create_session() as session:
-            self._activate_assets(session)
-
-    def _activate_assets(self, session: Any) -> None:
-        """The scheduler does this once a minute; until then a task with an outlet would fail."""
-        from airflow.jobs import job
-        from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
-
-        SchedulerJobRunner(job=job.Job())._update_asset_orphanage(session=session)
 
     def enter_lane(self) -> None:
         super().enter_lane()
@@ -139,6 +132,9 @@ class Airflow3(Adapter):
         runner = SchedulerJobRunner(job=job.Job(), scheduler_idle_sleep_time=0)
         if not assets:
             runner._create_dagruns_for_dags = lambda *_, **__: None
+        if self.release < (3, 1):
+            # It deactivates an asset that is only an inlet, and here no DAG processor would undo that.
+            runner._update_asset_orphanage = lambda *_, **__: None
         executor = (runner if self.release >= (3, 2) else runner.job).executors[0]
         # Workers are forked as they are needed, and not `parallelism` of them at once.
         executor.is_mp_using_fork = False
