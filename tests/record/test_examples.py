@@ -9,6 +9,9 @@ import pytest
 import yaml
 
 from lineproof.record import record
+from lineproof.rules.names import RULES
+from lineproof.rules.waivers import Waiver
+from lineproof.verify import Options
 from support.projects import lineproof, write
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,14 +20,26 @@ SETUP = ("dag", "requires", "config", "conf", "connections", "variables", "env",
 pytestmark = pytest.mark.airflow
 
 
+def accepted_rules():
+    """The rules that some example breaks on purpose, or through a known bug."""
+    files = [yaml.safe_load(path.read_text()) for path in (ROOT / "expected_events").glob("*.yaml")]
+    named = {
+        item["rule"] for file in files for key in ("waivers", "known_bugs") for item in file.get(key, ())
+    }
+    return sorted((named | {"provider-warning"}) & set(RULES))
+
+
 def kills_every_mutant(example, name, folder, survivors, most):
     capture, _ = example(name)
-    result = record(capture, folder)
+    options = Options(waivers=tuple(Waiver(rule, "*", "the example means it") for rule in accepted_rules()))
+    result = record(capture, folder, options=options)
     assert result.ok, result.findings
     assert survivors(result.files[0].file, capture, most) == []
 
 
-@pytest.mark.parametrize("name", ["retries", "sql_on_sqlite", "trigger_parent", "deferred_task"])
+@pytest.mark.parametrize(
+    "name", ["retries", "sql_on_sqlite", "trigger_parent", "deferred_task", "clear_and_mark"]
+)
 def test_a_recorded_example_kills_a_sample_of_mutants(example, name, tmp_path, survivors):
     kills_every_mutant(example, name, tmp_path, survivors, 80)
 
@@ -32,9 +47,7 @@ def test_a_recorded_example_kills_a_sample_of_mutants(example, name, tmp_path, s
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "expected_events").glob("*.yaml")))
 def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivors):
-    capture, files = example(name)
-    if files[0].logs or files[0].waivers or files[0].known_bugs:
-        pytest.skip("its events or logs break a rule on purpose")
+    capture, _ = example(name)
     # Each mutant is judged with all of the scenario's runs, so a large one is sampled.
     kills_every_mutant(example, name, tmp_path, survivors, None if len(capture.runs()) < 10 else 150)
 
@@ -46,9 +59,8 @@ def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_pa
     expected = ("--expected", ROOT / "expected_events")
     status, output = lineproof(first, "run", "dags", *expected, "--events-out", "events.jsonl")
     assert status == 0, output
-    lineproof(
-        first, "record", "events.jsonl", "--expected", recorded, "--waive", "provider-warning", "*", "meant"
-    )
+    waivers = [word for rule in accepted_rules() for word in ("--waive", rule, "*", "the example means it")]
+    lineproof(first, "record", "events.jsonl", "--expected", recorded, *waivers)
     for path in (ROOT / "expected_events").glob("*.yaml"):
         # Events do not say what a scenario runs under, so that is taken from the example's own file.
         by_hand, file = yaml.safe_load(path.read_text()), recorded / path.name

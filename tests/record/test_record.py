@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import uuid
+from dataclasses import replace
 from urllib.parse import urlparse
 
 import jinja2
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 from lineproof.captures import Capture, save
 from lineproof.expected.document import parse, plain
-from lineproof.model.ledger import Secret
+from lineproof.model.ledger import ScenarioRecord, Secret
 from lineproof.record import record
 from lineproof.record.spelling import block
 from support import airflow_events as made
@@ -235,3 +236,22 @@ def test_any_value_can_be_recorded(tmp_path_factory, one, other, flat):
         recorded(made.dag_run(*tasks[0], *tasks[1]), tmp_path_factory.mktemp("e"), flat=flat).status
         == "created"
     )
+
+
+def test_a_dag_that_completes_and_then_fails_can_be_recorded(tmp_path):
+    second = [made.dag_event(kind, at, dag_run="b", run="b") for kind, at in (("START", 30), ("FAIL", 31))]
+    file = yaml.safe_load(recorded(made.dag_run() + second, tmp_path).path.read_text())
+    assert file["state"] == "failed"
+    assert sorted(row["ends"] for row in file["runs"][0]["each"]) == ["COMPLETE", "FAIL"]
+
+
+def test_a_capture_with_an_enriched_twin_is_recorded_from_the_stock_events(tmp_path):
+    twin = made.dag_run(dag_run="b", run="b", extra=made.facet())
+    stock = made.ledger()
+    ledger = replace(
+        stock,
+        scenarios=(ScenarioRecord("etl[loop-facts]", "etl", "b", enriched=True), *stock.scenarios),
+        dag_runs=(replace(stock.dag_runs[0], scenario="etl[loop-facts]", dag_run_id="b"), *stock.dag_runs),
+    )
+    text = recorded(Capture.of(twin + made.dag_run(), ledger), tmp_path).path.read_text()
+    assert not re.search("extra|loop_facts", text)

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from lineproof.model.runs import Run
+from lineproof.model.runs import TERMINAL, Run
 from lineproof.record.facts import PLAIN, SET, FactReader, grouped
 from lineproof.record.rows import Row, condensed, needed_coordinates, row_of, subject_of
 from lineproof.record.sharing import (
@@ -25,8 +25,11 @@ from lineproof.variance import fingerprint
 _SHARED = {"all_runs": None, "all_dags": "dag", "all_tasks": "task"}
 
 
-def lay_out(runs: Sequence[Run], dag: str | None, reader: FactReader) -> dict[str, Any]:
-    """The keys ``runs``, ``all_runs``, ``all_dags``, ``all_tasks`` and ``templates``."""
+def lay_out(runs: Sequence[Run], dag: str | None, reader: FactReader, *, failed: bool) -> dict[str, Any]:
+    """The keys ``runs``, ``all_runs``, ``all_dags``, ``all_tasks`` and ``templates``.
+
+    If the file says that the DAG ``failed``, a run of it that completed has to say so.
+    """
     drafts = [Draft(run, reader.read(run)) for run in runs]
     variables, shared, defaults = Variables(), Block(), {}
     for name, kind in _SHARED.items():
@@ -68,9 +71,21 @@ def lay_out(runs: Sequence[Run], dag: str | None, reader: FactReader) -> dict[st
         for index in indexes:
             uses[index].append(name)
 
+    for index, group in enumerate(groups):
+        # A state set by hand gives a run a second end, and an entry has blocks only for how its rows end.
+        seconds = sorted(own[index].keys() & {end.lower() for end in TERMINAL - {d.run.ends for d in group}})
+        if early := {name: facts for name in seconds if (facts := own[index].pop(name))}:
+            uses[index].append(name := f"earlier_end_{index + 1}")
+            always = [end for end in map(str.upper, early) if all(end in draft.facts for draft in group)]
+            counts = {"counts": dict.fromkeys(always, ">=1")} if always else {}
+            templates[name] = Block(counts, **_templates(early))
+
     needs = needed_coordinates(runs)
+    rows_of = {draft: row_of(draft.run, **needs) for draft in drafts}
+    for draft in by_job.get(dag or "", ()) if failed else ():
+        rows_of[draft].setdefault("ends", "COMPLETE")
     entries = Lines(
-        _entry(group, dag, needs, defaults, uses[index], own[index]) for index, group in enumerate(groups)
+        _entry(group, dag, rows_of, defaults, uses[index], own[index]) for index, group in enumerate(groups)
     )
     return {"runs": entries, **shared, **({"templates": templates} if templates else {})}
 
@@ -112,7 +127,12 @@ def _templates(blocks: Blocks) -> dict[str, Any]:
 
 
 def _entry(
-    group: list[Draft], dag: str | None, needs: dict[str, bool], defaults: Row, use: list[str], blocks: Blocks
+    group: list[Draft],
+    dag: str | None,
+    rows_of: dict[Draft, Row],
+    defaults: Row,
+    use: list[str],
+    blocks: Blocks,
 ) -> Row:
     values = dict(sorted(group[0].variables.items()))
     same = {
@@ -121,7 +141,7 @@ def _entry(
         if all(name in d.variables and fingerprint(d.variables[name]) == fingerprint(value) for d in group)
     }
     rows = condensed(
-        {**row_of(draft.run, **needs), **{k: v for k, v in sorted(draft.variables.items()) if k not in same}}
+        {**rows_of[draft], **{k: v for k, v in sorted(draft.variables.items()) if k not in same}}
         for draft in group
     )
     own = {k: v for k, v in same.items() if k not in defaults or fingerprint(defaults[k]) != fingerprint(v)}

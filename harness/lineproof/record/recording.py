@@ -124,7 +124,11 @@ def record(
 
     drafts = list(map(read, jobs))
     verdict = verify(capture, drafts, options) if any(job.text != job.before for job in jobs) else first
-    errors = [finding for finding in verdict.findings if finding.severity == "error"]
+    # A new file is for the stock events, and does not ask for their enriched twin.
+    fresh = {job.part.dag: _name(job) for job in jobs if job.old is None}
+    scenarios = capture.ledger.scenarios if capture.ledger else ()
+    twins = {twin.name for twin in scenarios if fresh.get(twin.dag_id, twin.name) != twin.name}
+    errors = [f for f in verdict.findings if f.severity == "error" and f.scenario not in twins]
     by_scenario: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in errors:
         by_scenario[finding.scenario].append(finding)
@@ -189,7 +193,7 @@ def _draft(job: _Job, capture: Capture, reader: FactReader, config: Mapping[str,
     head.update({key: value for key, value in flags.items() if value})
     if part.among_others:
         head["closed"] = False
-    body = lay_out(part.runs, part.dag, reader)
+    body = lay_out(part.runs, part.dag, reader, failed=part.state == "failed")
     body["runs"] += part.silences()
     if part.dag and not part.own_runs and not part.ledger:
         body["runs"].append({"dag": part.dag, "count": 0})
