@@ -3,7 +3,7 @@ description: An author's flags win over a conf rule, unless it is locked.
 requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
 config:
   openlineage.emission_policy:
-    - {scope: {}, controls: {include_source_code: false}, locked: true}
+    - {scope: {dag_id: policy_conf}, controls: {include_source_code: false}, locked: true}
     - scope: {dag_id: policy_conf}
       controls: {emit_dag_events: false, hook_lineage: false, include_full_task_info: true}
 all_tasks:

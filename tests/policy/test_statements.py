@@ -1,10 +1,12 @@
 """For each statement of the emission policy: break the events or the logs, and see that very check fail."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from lineproof.verify import verify
 from support.policy_breaks import Broken
 
 ROOT = Path(__file__).parents[2]
@@ -134,3 +136,14 @@ def test_a_known_bug_fails_once_the_provider_does_as_documented(example, case):
     broken = Broken(example, scenario)
     _, job, _ = getattr(broken, method)(*arguments)
     assert {(f.rule, f.job) for f in broken.errors() if f.location} == {("known-bug-fixed", job)}
+
+
+@pytest.mark.airflow
+def test_a_lock_on_the_global_scope_wins_too(example, run_dag):
+    _, (file,) = example(CONF)
+    rules = json.loads(file.scenarios[0].setup.config["openlineage.emission_policy"])
+    (lock,) = (rule for rule in rules if rule.get("locked"))
+    lock["scope"] = {}
+    capture = run_dag(CONF, config={"openlineage.emission_policy": rules}, check=False)
+    assert any("Rule(scope={}," in record.message for record in capture.ledger.logs)
+    assert verify(capture, [file]).ok
