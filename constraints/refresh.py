@@ -23,23 +23,32 @@ class Environment:
     oldest_python: str = "3.10"
 
 
+# Airflow sets no upper bound on these, and its execution API breaks on newer ones.
+WEB_FOR_3_0 = ("fastapi<0.117", "cadwyn<5.5", "pydantic<2.12")
+WEB_FOR_3_2 = ("fastapi<0.137", "cadwyn<7", "pydantic<2.14")
+
+# The releases of August 2025. A provider's suite expects the fields that their operators have.
+OLDER_SUITE = (
+    "apache-airflow==3.0.6",
+    "apache-airflow-providers-common-compat==1.7.3",
+    "apache-airflow-providers-common-sql==1.27.5",
+    "apache-airflow-providers-openlineage==2.6.1",
+    "apache-airflow-providers-standard==1.6.0",
+    "openlineage-python==1.37.0",
+)
+
 ENVIRONMENTS = {
     "airflow-2.10": Environment(("apache-airflow==2.10.*",)),
     "airflow-2.11": Environment(("apache-airflow==2.11.*", NEWEST_PROVIDER)),
-    "airflow-3.0": Environment(
-        # Airflow sets no upper bound on these, and its execution API does not start on newer ones.
-        ("apache-airflow==3.0.*", NEWEST_PROVIDER, "fastapi<0.117", "cadwyn<5.5", "pydantic<2.12"),
-    ),
+    "airflow-3.0": Environment(("apache-airflow==3.0.*", NEWEST_PROVIDER, *WEB_FOR_3_0)),
     "airflow-3.1": Environment(("apache-airflow==3.1.*", NEWEST_PROVIDER)),
-    "airflow-3.2": Environment(
-        # As for 3.0.
-        ("apache-airflow==3.2.*", NEWEST_PROVIDER, "fastapi<0.137", "cadwyn<7", "pydantic<2.14"),
-    ),
+    "airflow-3.2": Environment(("apache-airflow==3.2.*", NEWEST_PROVIDER, *WEB_FOR_3_2)),
     "airflow-3.3": Environment(("apache-airflow==3.3.*", NEWEST_PROVIDER)),
     "airflow-3.4": Environment(
         ("apache-airflow==3.4.*", NEWEST_PROVIDER), ("airflow", "test", "dev"), oldest_python="3.11"
     ),
     "airflow-3.4-stable": Environment(("apache-airflow==3.4.*",), oldest_python="3.11"),
+    "older-suite": Environment((*OLDER_SUITE, *WEB_FOR_3_0)),
     "atlan": Environment(extras=("atlan", "test")),
 }
 

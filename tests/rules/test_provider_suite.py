@@ -15,6 +15,15 @@ BACKOFF = Finding(
 )
 FACET = Finding("invalid-event", "_producer is missing", path="run.facets.my_custom_run_facet._producer")
 LOCKED = Finding("provider-warning", "has no effect: locked by conf rule")
+PREFIX = Finding(
+    "field-mismatch", "differs", expected='"section_1.section_1.task_5"', actual='"section_1.task_5"'
+)
+INDEX = replace(
+    BACKOFF,
+    message="add_one, map index 0, try 1",
+    path="run.facets.airflow.taskInstance.map_index",
+    expected="1",
+)
 
 
 def scenario(name, checks=("{}",)):
@@ -22,7 +31,14 @@ def scenario(name, checks=("{}",)):
 
 
 @pytest.mark.parametrize(
-    ("name", "finding"), [("base_simple", BACKOFF), ("manual_lineage", FACET), ("policy_conf_locked", LOCKED)]
+    ("name", "finding"),
+    [
+        ("base_simple", BACKOFF),
+        ("manual_lineage", FACET),
+        ("policy_conf_locked", LOCKED),
+        ("base_complex", PREFIX),
+        ("mapped_simple", INDEX),
+    ],
 )
 def test_a_known_mistake_becomes_one_warning(name, finding):
     (warning,) = soften(scenario(name), [finding] * 3)
@@ -33,6 +49,8 @@ def test_a_known_mistake_becomes_one_warning(name, finding):
     ("record", "finding"),
     [
         (None, BACKOFF),
+        (scenario("base_complex"), replace(PREFIX, actual='"task_5"')),
+        (scenario("mapped_simple"), replace(INDEX, message="add_one, map index 1, try 1")),
         (scenario("base_simple", checks=()), BACKOFF),
         (scenario("hitl"), BACKOFF),
         (scenario("base_simple"), replace(BACKOFF, actual="2")),

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import signal
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from lineproof.engine import database, environment, processes, provider, records
+from lineproof.engine import database, environment, processes, provider, provider_suite, records
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.discovery import parse_again
-from lineproof.engine.messages import Finished, Job, Plan
+from lineproof.engine.messages import DagFacts, Finished, Job, Plan
 from lineproof.engine.stepping import Stepper
 
 
@@ -29,7 +30,7 @@ def serve(connection: Connection, adapter: Adapter, plan: Plan, path: Path) -> N
         job, dags = connection.recv()
         try:
             database.copy(plan.database, path)
-            _enter(job)
+            _enter(job, dags)
             adapter.enter_scenario(job)
             if environment.setup_variables(job.scenario.setup):  # it may change how they parse
                 parsing = processes.Child("parsing DAGs", partial(parse_again, adapter, dags, path))
@@ -48,7 +49,7 @@ def _abandon(*_: object) -> None:
     os._exit(1)
 
 
-def _enter(job: Job) -> None:
+def _enter(job: Job, dags: Sequence[DagFacts]) -> None:
     processes.send_output_to(job.output)
     home = job.folder / "home"
     home.mkdir()
@@ -56,7 +57,7 @@ def _enter(job: Job) -> None:
         os.environ[name] = value.replace("${AIRFLOW_HOME}", str(home))
     os.environ["AIRFLOW_HOME"] = str(home)
     os.environ["AIRFLOW__LOGGING__BASE_LOG_FOLDER"] = str(job.logs)
-    transport = environment.capture_transport(job.events)
+    transport = provider_suite.with_variables(environment.capture_transport(job.events), dags)
     if job.scenario.setup.loop_facts:
         from lineproof import loop_facts
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from lineproof.engine.messages import DagFacts
 
 _OPERATOR = "OpenLineageTestOperator"
 _ARGUMENTS = ("event_templates", "event_count_assertions")
@@ -63,6 +65,15 @@ def _operator_class(task: Any) -> Any:
     return next((kind for kind in type(task).__mro__ if kind.__name__ == _OPERATOR), None)
 
 
+def with_variables(transport: Mapping[str, object], dags: Iterable[DagFacts]) -> dict[str, object]:
+    """In older releases, plain tasks count events in the Variables that the suite's own transport sets."""
+    counting = (b"Variable.get(" in dag.file.read_bytes() for dag in dags if dag.operator_checks)
+    if "system" not in sys.modules or not any(counting):
+        return dict(transport)
+    variables = {"type": "system.openlineage.transport.variable.VariableTransport"}
+    return {"type": "composite", "transports": [transport, variables]}
+
+
 def operator_checks(dag: Any) -> tuple[str, ...]:
     """The arguments of the DAG's checking tasks, each as JSON text."""
     return tuple(
@@ -82,7 +93,7 @@ def _arguments(dag: Any, task: Any) -> dict[str, object]:
     # Older releases of the operator allow repeated events by a flag.
     if getattr(task, "allow_duplicate_events_regex", None):
         arguments["event_count_assertions"] = {task.allow_duplicate_events_regex: ">=1"}
-    elif getattr(task, "allow_duplicate_events", False):
+    elif getattr(task, "allow_duplicate_events", False) or getattr(task, "multiple_events", False):
         arguments["event_count_assertions"] = {".*": ">=1"}
     if task.file_path:
         file = Path(task.file_path).absolute()

@@ -50,6 +50,22 @@ _MISTAKES = (
         lambda f: "locked by conf rule" in f.message,
         "the DAG is meant to cause this, which a flat file cannot say. Convert it, and add `logs`.",
     ),
+    # These two are in release 2.6.1.
+    _Mistake(
+        "field-mismatch",
+        ("base_complex",),
+        lambda f: (f.expected, f.actual) == ('"section_1.section_1.task_5"', '"section_1.task_5"'),
+        "the file expects the group's prefix twice, a bug that Airflow 3.0.6 no longer has. Expect it once.",
+    ),
+    _Mistake(
+        "field-mismatch",
+        ("mapped_simple",),
+        lambda f: (
+            (f.path, f.expected, f.actual) == ("run.facets.airflow.taskInstance.map_index", "1", "0")
+            and ", map index 0," in f.message
+        ),
+        "one template stands for two events, and fits only the last. Write one for each.",
+    ),
 )
 
 
