@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,13 @@ from lineproof.model.ledger import Execution
 
 _TAIL_LINES = 30
 _TAIL_BYTES = 64 * 1024
+# The frames that lead up to a task, and the provider's lines, would push the task's own words out of view.
+_AIRFLOW_2_NOISE = re.compile(
+    r'^  File "[^"]*/airflow/(models/(taskinstance|baseoperator)|utils/operator_helpers|decorators/base'
+    r'|operators/python)\.py".*\n(    .*\n)*'
+    r"|^.* INFO - (OpenLineageClient will use|Successfully emitted).*\n",
+    re.MULTILINE,
+)
 
 
 def task_log(logs: Path, execution: Execution) -> str | None:
@@ -27,7 +35,7 @@ def tail(path: Path) -> str:
     """The last lines of a log, with Airflow 3's JSON records as plain text."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()
+        lines = _AIRFLOW_2_NOISE.sub("", file.read().decode(errors="replace")).splitlines()
     readable = [text for line in lines for text in _readable(line) if "::group::" not in text]
     return "\n".join([line for line in readable if "::endgroup::" not in line][-_TAIL_LINES:])
 

@@ -57,12 +57,9 @@ def _dag() -> Any:
 
 def _execute(task: Any) -> None:
     from airflow.cli.commands.task_command import _get_ti
-    from airflow.utils.cli_action_loggers import default_action_log
 
-    default_action_log("task_run", "", task.task_id, _DAG, None, "", "")
     instance, _ = _get_ti(task, -1, exec_date_or_run_id=_DAG)
     instance.check_and_change_state_before_execution(job_id="1")
-    instance.log_url  # noqa: B018
     with suppress(RuntimeError):
         instance._run_raw_task(job_id="1")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import threading
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -111,22 +111,23 @@ def inheriting_the_configuration() -> None:
     base_task_runner.tmp_configuration_copy = copy_for_another_user
 
 
-def naming_a_log_file_once() -> None:
+def naming_a_log_file_without_a_template() -> None:
     """Four times in each execution, a template is compiled and a task's whole context is built for it."""
-    from airflow.configuration import conf
-    from airflow.utils.log import file_task_handler
+    from airflow.utils.log.file_task_handler import FileTaskHandler
 
-    file_task_handler.parse_template_string = cache(file_task_handler.parse_template_string)
-    file_task_handler.parse_template_string(conf.get("logging", "log_filename_template"))
-    render, names = file_task_handler.FileTaskHandler._render_filename, {}
+    def name(_: Any, instance: Any, try_number: int) -> str:
+        index = f"map_index={instance.map_index}/" if instance.map_index >= 0 else ""
+        task = f"dag_id={instance.dag_id}/run_id={instance.run_id}/task_id={instance.task_id}"
+        return f"{task}/{index}attempt={try_number}.log"
 
-    def render_once(self: Any, instance: Any, try_number: int) -> Any:
-        key = (os.getpid(), self.local_base, instance.key.primary, try_number)
-        if key not in names:
-            names[key] = render(self, instance, try_number)
-        return names[key]
+    patch.object(FileTaskHandler, "_render_filename", name).start()
 
-    file_task_handler.FileTaskHandler._render_filename = render_once
+
+def keeping_no_audit_log_of_commands() -> None:
+    """Each execution would write two rows to it, and only the web UI reads them."""
+    from airflow.utils import cli_action_loggers
+
+    vars(cli_action_loggers)["__pre_exec_callbacks"].clear()
 
 
 SHORTCUTS = (
@@ -135,6 +136,7 @@ SHORTCUTS = (
     keeping_the_engine_in_a_task,
     leaving_the_auth_manager_out_of_the_command_line,
     inheriting_the_configuration,
-    naming_a_log_file_once,
+    naming_a_log_file_without_a_template,
+    keeping_no_audit_log_of_commands,
     running_a_task_in_the_process_of_its_job,
 )
