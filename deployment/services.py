@@ -181,6 +181,8 @@ class Deployment:
             "core.simple_auth_manager_users": "admin:admin",
             "core.simple_auth_manager_passwords_file": str(self.home / "passwords.json"),
             "dag_processor.parsing_processes": "1",
+            # The execution API's first answer is slow, and a task whose start is asked twice fails.
+            "workers.execution_api_timeout": "120",
         }
 
     def _start_airflow(self, old: bool) -> None:

@@ -88,7 +88,6 @@ def captures(deployment, api):
     scenarios = [
         *map(scenario, ["shapes", "fails", "parent", "quiet_dag", "times_out"]),
         scenario("stepped", steps=STEPS),
-        scenario("slow_retry", timeout=69),
     ]
     with engine_for(deployment) as engine:
         for dag_id in ("bystander", "fails"):
@@ -155,8 +154,8 @@ def test_a_dag_run_that_timed_out_keeps_the_try_that_failed(captures):
     assert findings(captures["times_out"]) == [("dag-state", None)]
 
 
-def test_a_retry_delay_does_not_count_against_the_timeout(captures):
-    assert findings(captures["slow_retry"]) == []
+def test_a_retry_delay_does_not_count_against_the_timeout(deployment):
+    assert findings(run_one(deployment, "slow_retry", timeout=69)) == []
 
 
 def test_steps_are_taken(captures):
@@ -319,5 +318,6 @@ def test_the_verdict_after_a_killed_worker_is_what_really_happened(deployment):
     assert tries(capture, "executed") == Counter(
         [("hangs_once", 1, "failed", True), ("hangs_once", 2, "success", True)]
     )
+    assert "the scheduler: heartbeat timeout" in capture.ledger.executions[0].log
     told = [[event.type for event in run.events] for run in capture.runs(task="hangs_once")]
     assert (told, findings(capture)) == ([["START", "FAIL"], ["START", "COMPLETE"]], [])

@@ -14,6 +14,12 @@ from lineproof.remote.task_log import TaskLog
 from lineproof.rest import Json, instance_path, iteration, path, region
 
 ENDED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+_CHANGES = {"running", "deferred", "awaiting_input", "up_for_reschedule"}
+# The scheduler's reasons for failing a task, of which the task's own log says nothing.
+_INTERVENTIONS = {"state mismatch", "heartbeat timeout", "stuck in queued tries exceeded"}
+
+#: Entries of the audit log, by a try's id or else by its task, map index and number.
+_Audit = dict[tuple[object, ...], list[Json]]
 
 
 class History:
@@ -100,16 +106,16 @@ class History:
                     yield one
         yield row
 
-    def _audit(self) -> dict[tuple[object, ...], Counter[str]]:
-        """The changes of state of each try. Only the audit log remembers a deferral."""
-        changes: dict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
+    def _audit(self) -> _Audit:
+        """What happened to each try. A task instance itself forgets its deferrals."""
+        audit: _Audit = defaultdict(list)
         which = {"dag_id": self.dag_id, "run_id": self.run_id, "order_by": "event_log_id"}
         for entry in self._api.pages("/eventLogs", "event_logs", **which):
-            if entry["event"] in ("running", "deferred", "awaiting_input", "up_for_reschedule"):
+            if entry["event"] in _CHANGES | _INTERVENTIONS:
                 own_id = entry.get("task_instance_id")
                 key = (own_id,) if own_id else (entry["task_id"], entry["map_index"], entry["try_number"])
-                changes[key][entry["event"]] += 1
-        return changes
+                audit[key].append(entry)
+        return audit
 
     def _trajectories(self, rows: list[Json]) -> dict[tuple[str | None, int | None], int]:
         """By loop and iteration. Clearing a gate moves the later iterations to a new region of the loop."""
@@ -143,31 +149,33 @@ class History:
             region_id=row.get("region_id"),
         )
 
-    def _worked(
-        self, execution: Execution, row: Json, attempt: Json, audit: dict[tuple[object, ...], Counter[str]]
-    ) -> Execution:
+    def _worked(self, execution: Execution, row: Json, attempt: Json, audit: _Audit) -> Execution:
         """Add what a worker did in this try, if one took it up."""
         coordinates = (row["task_id"], row["map_index"], attempt["try_number"])
-        changes = audit.get((attempt.get("id"),)) or audit.get(coordinates) or Counter()
-        # Airflow 3.0 and 3.1 audit no change of state, and any audit log can be cleaned out.
-        took_up = attempt["hostname"] and attempt["state"] != "upstream_failed"
-        if not (changes["running"] if audit else took_up):
-            return execution
+        entries = audit.get((attempt.get("id"),), []) + audit.get(coordinates, [])
+        changes = Counter(entry["event"] for entry in entries)
         where = self.where + path("taskInstances", row["task_id"], "logs", attempt["try_number"])
         log = TaskLog(self._api, where, {"map_index": row["map_index"], **region(row)})
-        deferrals = changes["deferred"] + changes["awaiting_input"] if audit else log.deferrals
-        reschedules = (
-            max(changes["up_for_reschedule"], changes["running"] - deferrals - 1)
-            if audit
-            else log.reschedules
-        )
+        if any(entry["event"] in _CHANGES for some in audit.values() for entry in some):
+            if changes["running"]:
+                deferrals = changes["deferred"] + changes["awaiting_input"]
+                # Airflow 2 audits neither a deferral nor a reschedule, only the stint after it.
+                if self._api.old and changes["running"] > 1:
+                    deferrals = log.deferrals
+                reschedules = max(changes["up_for_reschedule"], changes["running"] - deferrals - 1)
+                execution = replace(execution, executed=True, deferrals=deferrals, reschedules=reschedules)
+        # Airflow 3.0 and 3.1 audit no change of state.
+        elif attempt["hostname"] and attempt["state"] != "upstream_failed":
+            execution = replace(
+                execution, executed=True, deferrals=log.deferrals, reschedules=log.reschedules
+            )
         # With the configuration hidden, only the provider's own word tells of a rule in it.
-        silenced = execution.silenced or (policy.REASON if not self._site.config and log.silenced else None)
-        return replace(
-            execution,
-            executed=True,
-            deferrals=deferrals,
-            reschedules=reschedules,
-            silenced=silenced,
-            log=None if execution.state in ENDED - {"failed"} else log.tail,
-        )
+        if execution.executed and not (execution.silenced or self._site.config) and log.silenced:
+            execution = replace(execution, silenced=policy.REASON)
+        if execution.state in ENDED - {"failed"}:
+            return execution
+        lines = [log.tail] if execution.executed and log.tail else []
+        lines += [
+            f"the scheduler: {e['event']}: {e['extra']}" for e in entries if e["event"] in _INTERVENTIONS
+        ]
+        return replace(execution, log="\n".join(lines) or None)
