@@ -16,6 +16,9 @@ Json = dict[str, Any]
 class NoSuchTaskInstance(LineproofError):
     """A step names nothing that the DAG run has."""
 
+    def __init__(self, step: Step) -> None:
+        super().__init__(f"cannot {named(step)}: the DAG run has no such task instance")
+
 
 class Request(NamedTuple):
     method: str
@@ -61,7 +64,7 @@ def requests_for(step: Step, instances: Iterable[Json], *, old: bool = False) ->
         and step.map_index in (None, row["map_index"])
     ]
     if not rows:
-        raise NoSuchTaskInstance(f"cannot {named(step)}: the DAG run has no such task instance")
+        raise NoSuchTaskInstance(step)
     if step.action == "clear":
         return [Request("POST", path("dags", rows[0]["dag_id"], "clearTaskInstances"), _clearing(step, rows))]
     state = {"new_state": step.state or "success"}

@@ -81,5 +81,5 @@ def test_a_dags_callback_runs(ran):
 
 def test_a_step_on_a_task_that_is_not_there_is_refused(ran):
     assert ran[2]["misstep"].ledger.scenarios[0].aborted == (
-        "a step would clear misstep.work, map index 3, which the DAG run does not have"
+        "cannot clear work, map index 3: the DAG run has no such task instance"
     )

@@ -16,8 +16,8 @@ from lineproof.engine.adapters.airflow2_scheduler import Scheduler2
 from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler, read_the_clock_in_milliseconds
 from lineproof.engine.messages import Job
 from lineproof.model.errors import LineproofError
-from lineproof.model.runs import describe
 from lineproof.model.scenario import Step
+from lineproof.rest import NoSuchTaskInstance
 
 _ENVIRONMENT = {
     "_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK": "1",
@@ -117,8 +117,7 @@ class Airflow2(Adapter):
             one.task_id == step.task and step.map_index in (None, one.map_index)
             for one in run.get_task_instances()
         ):
-            task = describe(f"{dag_id}.{step.task}", step.iteration, step.map_index, None)
-            raise LineproofError(f"a step would {step.action} {task}, which the DAG run does not have")
+            raise NoSuchTaskInstance(step)
         if step.action == "mark":
             indexes = None if step.map_index is None else [step.map_index]
             state = TaskInstanceState(step.state)
