@@ -103,3 +103,25 @@ def test_a_scenario_passes_without_the_shortcuts_that_no_longer_fit(tmp_path):
         f"{without}serving only the newest execution API",
         f"{without}noticing at once that a task has exited",
     ]
+
+
+# The task's parent is the worker, whose parent is the lane.
+STALL_THE_LANE = """
+import psutil, subprocess
+lane = psutil.Process().parent().parent()
+quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+subprocess.Popen(["sh", "-c", f"sleep 7; kill -CONT {lane.pid}"], **quiet)
+lane.suspend()
+"""
+
+
+@pytest.mark.airflow
+@pytest.mark.slow
+def test_a_slow_answer_from_the_execution_api_loses_no_event(tmp_path):
+    if installed_versions()[0].startswith("2."):
+        pytest.skip("Airflow 2 has no execution API")
+    write_dag(tmp_path, "one", STALL_THE_LANE)
+    write_expected(tmp_path, "one")
+    status, output = lineproof(tmp_path, "run")
+    assert status == 0, output
+    assert "PASSED: no findings in 4 events" in output

@@ -19,6 +19,8 @@ from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
 from lineproof.engine.messages import Job
 from lineproof.model.scenario import Step
 
+_API_PATIENCE = 120
+
 
 class Airflow3(Adapter):
     _app: Any = None
@@ -41,7 +43,8 @@ class Airflow3(Adapter):
         os.environ["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH"] = str(self.plan.work / "bundles")
         os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = str(self.plan.roots[0])
         # The API answers only between the scheduler's passes, and its tokens are not renewed.
-        os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", "120")
+        os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", str(_API_PATIENCE))
+        os.environ.setdefault("AIRFLOW__CORE__TASK_SUCCESS_OVERTIME", str(_API_PATIENCE))
         os.environ.setdefault("AIRFLOW__EXECUTION_API__JWT_EXPIRATION_TIME", str(7 * 24 * 3600))
         warmth3.before_import()
         self._bags = import_module(
@@ -68,6 +71,8 @@ class Airflow3(Adapter):
             execution_api.derive_only_the_newest_version()
         configure_mappers()
         worker3.attribute_records(records.attribute_to)
+        if self.release < (3, 1):
+            worker3.wait_for_the_api(_API_PATIENCE)
         for shortcut in (*worker3.SHORTCUTS, *warmth3.SHORTCUTS):
             with self.shortcut(shortcut.__name__.replace("_", " ")):
                 shortcut()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partialmethod
 from typing import Any
 
 #: What each task, or each fork that its listener makes, would otherwise import for itself.
@@ -26,6 +27,13 @@ def attribute_records(attribute_to: Callable[[str, str], None]) -> None:
         return parse(what, *args, **kwargs)
 
     task_runner.parse = attributed_parse
+
+
+def wait_for_the_api(seconds: float) -> None:
+    """Airflow 3.0 has no setting for this. It repeats a request after 5 s, and the repeat is refused."""
+    from airflow.sdk.api.client import Client
+
+    Client.__init__ = partialmethod(Client.__init__, timeout=seconds)
 
 
 def noticing_at_once_that_a_task_has_exited() -> None:
