@@ -20,7 +20,7 @@ PREFIX = Finding(
 )
 INDEX = replace(
     BACKOFF,
-    message="add_one, map index 0, try 1",
+    run="add_one, map index 0, try 1",
     path="run.facets.airflow.taskInstance.map_index",
     expected="1",
 )
@@ -50,7 +50,7 @@ def test_a_known_mistake_becomes_one_warning(name, finding):
     [
         (None, BACKOFF),
         (scenario("base_complex"), replace(PREFIX, actual='"task_5"')),
-        (scenario("mapped_simple"), replace(INDEX, message="add_one, map index 1, try 1")),
+        (scenario("mapped_simple"), replace(INDEX, run="add_one, map index 1, try 1")),
         (scenario("base_simple", checks=()), BACKOFF),
         (scenario("hitl"), BACKOFF),
         (scenario("base_simple"), replace(BACKOFF, actual="2")),

@@ -62,7 +62,7 @@ _MISTAKES = (
         ("mapped_simple",),
         lambda f: (
             (f.path, f.expected, f.actual) == ("run.facets.airflow.taskInstance.map_index", "1", "0")
-            and ", map index 0," in f.message
+            and ", map index 0," in (f.run or "")
         ),
         "one template stands for two events, and fits only the last. Write one for each.",
     ),
