@@ -10,7 +10,7 @@ from pathlib import Path
 from lineproof.captures import Capture
 from lineproof.diff import Difference, compare
 from lineproof.model.findings import Verdict
-from lineproof.rules.evidence import release
+from lineproof.model.versions import release
 from lineproof.verify import Options, verify_all
 
 
@@ -45,7 +45,7 @@ class Matrix:
 
 
 def build_matrix(captures: Sequence[Capture], expected: Path | None, options: Options) -> Matrix:
-    ordered = sorted(captures, key=lambda c: (release(c.airflow) or (), release(c.provider) or ()))
+    ordered = sorted(captures, key=lambda c: (release(c.airflow), release(c.provider)))
     columns = [Column(c.name, c.airflow, c.provider, verify_all([c], expected, options)) for c in ordered]
     upgrades = [compare(old, new, scenarios=_ran(old) & _ran(new) or None) for old, new in pairwise(ordered)]
     return Matrix(tuple(columns), tuple(upgrades))

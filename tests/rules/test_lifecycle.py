@@ -227,3 +227,5 @@ class TestSkippingItself:
 
     def test_on_current_airflow_it_must_end(self):
         assert broken(self.events("3.4.1", "skipped")) == {"missing-end"}
+        assert broken(self.events("3.1.8", "skipped")) == {"missing-end"}
+        assert said(self.events("3.1.7", "skipped")) == []

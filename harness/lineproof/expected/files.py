@@ -12,9 +12,9 @@ from lineproof.expected.flat import dag_of, pooled
 from lineproof.expected.model import ExpectedFile
 from lineproof.expected.reading import loads
 from lineproof.expected.variants import base_name, choose, first_version
-from lineproof.expected.versions import release
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.versions import release
 
 ENDINGS = (".yaml", ".yml", ".json")
 

@@ -10,17 +10,12 @@ from lineproof.expected.document import Items, Table, suggestion
 from lineproof.expected.paths import MISSING
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.versions import release
 
 if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet
 
 PRODUCTS = {"airflow": "Airflow", "provider": "provider"}
-
-
-def release(version: str | None) -> tuple[int, ...] | None:
-    """``2.21.0rc1`` as ``(2, 21, 0)``: a candidate counts as its release."""
-    found = re.match(r"v?(\d{1,9}(?:\.\d{1,9})*)", version or "")
-    return (*map(int, found[1].split(".")), 0, 0)[:3] if found else None
 
 
 def version_range(value: object, place: Location | None) -> SpecifierSet:
@@ -38,7 +33,7 @@ def version_range(value: object, place: Location | None) -> SpecifierSet:
 def within(version: str | None, value: object, place: Location | None = None) -> bool | None:
     """Whether a version lies in a range; None where the version is not known."""
     allowed, numbers = version_range(value, place), release(version)
-    return None if numbers is None else allowed.contains(".".join(map(str, numbers)), prereleases=True)
+    return allowed.contains(".".join(map(str, numbers)), prereleases=True) if numbers else None
 
 
 def in_words(condition: Table) -> str:
@@ -56,6 +51,8 @@ class Versions:
     lenient: bool = False
     #: Each condition or case that was met, by identity: its place, and whether it was chosen.
     choices: dict[int, tuple[Location, bool]] = field(default_factory=dict)
+    #: The mappings that hold a condition, and so may be empty under these versions only.
+    conditional: set[Location] = field(default_factory=set)
 
     def __str__(self) -> str:
         known = [f"{name} {getattr(self, key)}" for key, name in PRODUCTS.items() if getattr(self, key)]
@@ -76,7 +73,7 @@ class Versions:
     def holds(self, condition: Any, place: Location) -> bool:
         answer = self.decide(condition, place)
         if answer is None:
-            unknown = next(key for key in condition if release(getattr(self, key)) is None)
+            unknown = next(key for key in condition if not release(getattr(self, key)))
             self.undecided.append((unknown, place))
         return bool(answer)
 
@@ -111,6 +108,7 @@ class Versions:
         if fields.get("$value") is MISSING:
             return MISSING
         table = Table(value.place)
+        self.conditional.add(value.place)
         for key, child in fields.items():
             if child is not MISSING:
                 table.put(key, child, value.at(key))

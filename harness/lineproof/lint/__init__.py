@@ -67,7 +67,7 @@ def _read_under_each_version(
             readings[path] = file
             met |= {key: place for key, (place, _) in versions.choices.items()}
             chosen |= {key for key, (_, taken) in versions.choices.items() if taken}
-            findings += checks.check(file)
+            findings += checks.check(file, versions.conditional)
     if not applies:
         message = "no version meets `requires`, so the scenario is always skipped"
         findings.append(Finding("never-chosen", message, location=Location(str(path), 1)))

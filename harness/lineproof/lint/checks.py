@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from lineproof.captures.values import KeyPath, path_text, strings
@@ -32,11 +32,14 @@ def _cannot_match(message: str, place: Location) -> Finding:
     return Finding("cannot-match", message, location=place)
 
 
-def check(file: ExpectedFile) -> Iterator[Finding]:
+def check(file: ExpectedFile, conditional: Collection[Location]) -> Iterator[Finding]:
+    """``conditional`` holds the templates that have more to say under other versions."""
     whole = {id(block.template): block.template for row in file.runs for block in row.blocks}
     whole |= {id(template): template for entry in file.events for template in entry.templates}
     for template in whole.values():
         if _is_hollow(template):
+            if template.location in conditional:
+                continue
             # In a flat file, this is the only way to say that an event is there.
             mere = file.flat and not template.parts()
             message = (

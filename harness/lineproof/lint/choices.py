@@ -11,8 +11,8 @@ from typing import Any
 from lineproof.expected.document import Table, parse, read_text
 from lineproof.expected.files import families, find_files
 from lineproof.expected.variants import choose, first_version
-from lineproof.expected.versions import release
 from lineproof.model.findings import Finding, Location
+from lineproof.model.versions import release
 
 Release = tuple[int, ...]
 #: The oldest releases that lineproof runs, so a condition below them can never hold.

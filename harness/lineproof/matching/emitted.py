@@ -9,8 +9,8 @@ from lineproof.captures.values import KeyPath, path_text
 from lineproof.expected import ExpectedFile
 from lineproof.expected.paths import MISSING, FieldPath
 from lineproof.expected.templates import Check
-from lineproof.expected.versions import release
 from lineproof.model.runs import Run
+from lineproof.model.versions import release
 
 _TASK = "run.facets.airflow"
 _DAG = "run.facets.airflow.dag run.facets.airflowDagRun.dag"
@@ -59,7 +59,7 @@ class Emitted:
         self._known = [
             tuple(f"{parent}.{key}".split("."))
             for first, major, parents, keys in _KNOWN
-            if provider and provider >= first and major in (None, airflow and airflow[0])
+            if provider >= first and major in (None, *airflow[:1])
             for parent in parents.split()
             for key in keys.split()
         ]

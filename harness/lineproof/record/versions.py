@@ -7,8 +7,9 @@ from typing import Any
 
 from lineproof.expected.document import placed, plain
 from lineproof.expected.paths import MISSING
-from lineproof.expected.versions import Versions, release
+from lineproof.expected.versions import Versions
 from lineproof.model.findings import Location
+from lineproof.model.versions import release
 from lineproof.record.editing import OLD, Editor
 from lineproof.record.source import Spot
 from lineproof.record.spelling import flow

@@ -8,7 +8,7 @@ from lineproof.captures.traces import Mark, Trace, stage_of_failure
 from lineproof.rules.evidence import Evidence
 
 # The first releases to tell a listener, and so to emit an event, when a task skips itself.
-_AIRFLOW_REPORTS_SKIPS = (3, 2)
+_AIRFLOW_REPORTS_SKIPS = (3, 1, 8)
 _PROVIDER_REPORTS_SKIPS = (2, 10)
 # Until this release the provider's listener kept silent for a task that resumes.
 _PROVIDER_REPEATS_START = (2, 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,12 +37,6 @@ class Evidence:
         return {
             (run.dag_id, run.dag_run_id, run.clear_number) for run in dag_runs if run.reason == "timed_out"
         }
-
-
-def release(version: str | None) -> tuple[int, ...]:
-    """``(3, 4)`` for ``3.4.1rc2``."""
-    found = re.match(r"(\d{1,9})\.(\d{1,9})", version or "")
-    return tuple(map(int, found.groups())) if found else ()
 
 
 def about(trace: Trace, rule: str, message: str, mark: Mark | None = None, **details: Any) -> Finding:

@@ -12,9 +12,10 @@ from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
 from lineproof.captures.traces import Traces
 from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
+from lineproof.model.versions import release
 from lineproof.rules import check_runs, provider_suite, scenarios, waivers
 from lineproof.rules.events import EventRules
-from lineproof.rules.evidence import Evidence, release
+from lineproof.rules.evidence import Evidence
 from lineproof.rules.lifecycle import executions_of
 from lineproof.rules.waivers import Waiver
 from lineproof.verify.options import Options, checked
