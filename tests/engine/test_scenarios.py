@@ -23,7 +23,12 @@ def build(root):
         body="assert ti.try_number > 1",
     )
     write_expected(root, "fine", "runs: [{task: work, try: 1, ends: FAIL}, {task: work, try: 2}]")
-    write_dag(root, "paused", dag='schedule="@hourly", catchup=True, is_paused_upon_creation=True')
+    write_dag(
+        root,
+        "paused",
+        decorator='@task(pool="warehouse")',
+        dag='schedule="@hourly", catchup=True, is_paused_upon_creation=True',
+    )
     write_expected(root, "paused")
     write_dag(root, "breaks", 'print("about to break")\nraise KeyError("no such column")')
     write_expected(root, "breaks")

@@ -48,14 +48,21 @@ def parse_again(adapter: Adapter, dags: Iterable[DagFacts], target: Path) -> dic
     for one in parsed:
         for file, error in one.errors.items():
             raise LineproofError(f"{file} does not import under this scenario's setup:\n{error}")
-    adapter.store(parsed)
-    forget_schedules(target)
+    _store(adapter, parsed, target)
     return {dag.dag_id: _facts(adapter, dag, one.root) for one in parsed for dag in one.dags}
 
 
-def forget_schedules(path: Path) -> None:
-    """Each DAG is run once, whatever its schedule, and whether or not it asks to start paused."""
+def _store(adapter: Adapter, parsed: Sequence[Parsed], path: Path) -> None:
+    adapter.store(parsed)
+    pools = {
+        (task.pool,) for one in parsed for dag in one.dags for task in dag.tasks if isinstance(task.pool, str)
+    }
     with closing(database.connect(path)) as db:
+        # A task whose pool does not exist would wait for ever.
+        db.executemany(
+            "INSERT OR IGNORE INTO slot_pool (pool, slots, include_deferred) VALUES (?, 128, 0)", pools
+        )
+        # Each DAG is run once, whatever its schedule, and whether or not it asks to start paused.
         db.execute("UPDATE dag SET is_paused = 0, next_dagrun_create_after = NULL")
 
 
@@ -77,8 +84,7 @@ class _Parser:
                 self._add(path, root)
             self._add_trigger_targets()
         preload = tuple(name for name in sys.modules if name not in loaded and name.startswith("airflow."))
-        self._adapter.store(self.parsed)
-        forget_schedules(self._plan.database)
+        _store(self._adapter, self.parsed, self._plan.database)
         self._note_unstored()
         return Discovery(
             self.dags,

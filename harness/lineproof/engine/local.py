@@ -113,7 +113,11 @@ class LocalEngine:
 
     def _host(self, variables: _Variables) -> _Host:
         if variables not in self._hosts:
-            work = Path(tempfile.mkdtemp(prefix="lineproof-")).resolve()
+            # Each host holds a whole Airflow in memory. The files of an idle one stay, under the first's.
+            for key in [key for key, host in self._hosts.items() if key and not host.jobs]:
+                self._hosts.pop(key).stop()
+            under = self._hosts[frozenset()].plan.work if variables else None
+            work = Path(tempfile.mkdtemp(prefix="lineproof-", dir=under)).resolve()
             plan = Plan(self._paths, work, cache_folder(), self._cores)
             self._hosts[variables] = _Host(plan, {**self._config, **dict(variables)})
         return self._hosts[variables]
@@ -187,10 +191,13 @@ class _Host:
             raise LineproofError(message.message)
         return message
 
-    def close(self) -> None:
-        self.connection.close()
+    def stop(self) -> None:
         if self._process.poll() is None:
             processes.kill_tree(self._process.pid)
             self._process.wait()
+        self.connection.close()
         self._output.close()
+
+    def close(self) -> None:
+        self.stop()
         shutil.rmtree(self.plan.work, ignore_errors=True)
