@@ -85,9 +85,10 @@ class Adapter(ABC):
     @contextmanager
     def shortcut(self, what: str, *errors: type[Exception]) -> Iterator[None]:
         """Guard a reach into Airflow that only saves time: where it no longer fits, go without."""
+        misfits: tuple[type[Exception], ...] = (ImportError, AttributeError, TypeError, LookupError, *errors)
         try:
             yield
-        except (ImportError, AttributeError, TypeError, LookupError, *errors) as error:
+        except misfits as error:
             self.notes.append(f"Running without a shortcut that does not fit this Airflow: {what} ({error}).")
 
     @abstractmethod

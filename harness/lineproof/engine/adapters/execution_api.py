@@ -58,7 +58,8 @@ def derive_only_the_newest_version() -> None:
     from airflow.api_fastapi.execution_api.versions import bundle
     from cadwyn import route_generation
 
-    generate = route_generation._EndpointTransformer.transform
+    transformer: Any = route_generation._EndpointTransformer
+    generate = transformer.transform
 
     def transform_once(self: Any) -> Any:
         kind = type(bundle)
@@ -70,7 +71,7 @@ def derive_only_the_newest_version() -> None:
         finally:
             kind.__iter__ = every
 
-    route_generation._EndpointTransformer.transform = transform_once
+    transformer.transform = transform_once
 
 
 class Server:

@@ -75,7 +75,7 @@ def keeping_task_logs_out_of_the_schedulers() -> None:
 
     start = ActivitySubprocess.start.__func__
 
-    def start_quietly(cls: Any, **kwargs: Any) -> Any:
+    def start_quietly(cls: Any, /, **kwargs: Any) -> Any:
         return start(
             cls, **{name: value for name, value in kwargs.items() if name != "subprocess_logs_to_stdout"}
         )
