@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from deepdiff import DeepDiff
 
 from lineproof.captures import Capture
 from lineproof.expected import expected_paths
 from lineproof.pytest_plugin.project import project_of
 from lineproof.remote import RemoteEngine
-from services import Deployment
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
@@ -54,36 +54,43 @@ def by_run(capture):
     return runs
 
 
+def emission_rules(scenario):
+    """One deployment serves every scenario, so each one's configuration becomes rules for its own DAG."""
+    config = dict(scenario.setup.config)
+    yield from json.loads(config.pop("openlineage.emission_policy", "[]"))
+    if config.pop("openlineage.include_full_task_info", None) == "true":
+        yield {"scope": {"dag_id": scenario.dag_id}, "controls": {"include_full_task_info": True}}
+    assert not config
+
+
 @pytest.fixture(scope="module")
-def stock(pytestconfig, tmp_path_factory):
-    """Each example's capture from services that were started from the command line."""
-    project = project_of(pytestconfig)
-    scenarios = [c.scenario for c in project.cases if c.runnable and not c.scenario.setup.loop_facts]
-    # One deployment serves all, so it holds every scenario's emission rules; each names its own DAG.
-    policies = [json.loads(s.setup.config.get("openlineage.emission_policy", "[]")) for s in scenarios]
-    config = {name: value for scenario in scenarios for name, value in scenario.setup.config.items()}
-    config["openlineage.emission_policy"] = json.dumps([rule for policy in policies for rule in policy])
-    bundle = {"name": "dags-folder", "classpath": "lineproof.engine.adapters.bundle.VersionedBundle"}
-    config["dag_processor.dag_bundle_config_list"] = json.dumps(
-        [bundle | {"kwargs": {"path": str(ROOT / "dags")}}]
-    )
+def stock(request, deploy):
+    """Each example's events from Celery workers and services that were started from the command line."""
+    chosen = {item.callspec.params["name"] for item in request.session.items if item.path == request.path}
+    scenarios = [c.scenario for c in project_of(request.config).cases if c.runnable and c.name in chosen]
+    bundle = {
+        "name": "dags-folder",
+        "classpath": "lineproof.engine.adapters.bundle.VersionedBundle",
+        "kwargs": {},
+    }
+    config = {
+        "openlineage.emission_policy": json.dumps(
+            [rule for one in scenarios for rule in emission_rules(one)]
+        ),
+        "dag_processor.dag_bundle_config_list": json.dumps([bundle]),
+    }
     env = {
         f"AIRFLOW_CONN_{name.upper()}": uri for s in scenarios for name, uri in s.setup.connections.items()
     }
-    bare = [replace(s, setup=replace(s.setup, config={}, connections={})) for s in scenarios]
+    bare = [replace(one, setup=replace(one.setup, config={}, connections={})) for one in scenarios]
     with (
-        Deployment(
-            tmp_path_factory.mktemp("stock"), ROOT / "dags", postgres=True, config=config, env=env
-        ) as services,
-        pytest.MonkeyPatch.context() as patch,
+        deploy("celery", ROOT / "dags", config, env=env) as services,
+        RemoteEngine(services.url, collector_port=services.collector_port, timeout=900) as engine,
     ):
-        for name, value in services.credentials.items():
-            patch.setenv(name, value)
-        with RemoteEngine(services.url, collector_port=services.collector_port, timeout=900) as engine:
-            return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in engine.run(bare)}
+        return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in engine.run(bare)}
 
 
 @pytest.mark.parametrize("name", sorted(expected_paths(ROOT / "expected_events")))
 def test_the_engines_events_equal_those_of_stock_services(example, stock, name):
     capture, _ = example(name)
-    assert by_run(capture) == stock[name]
+    assert DeepDiff(stock[name], by_run(capture)).pretty() == ""

@@ -11,6 +11,11 @@ import pytest
 from services import Deployment, DeploymentError, find_program
 
 PROVIDER = "apache-airflow-providers-openlineage"
+SHOWN_IN_EVENTS = (
+    "apache-airflow-providers-standard",
+    "apache-airflow-providers-common-sql",
+    "openlineage-python",
+)
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +26,8 @@ def deploy(request, tmp_path_factory):
         if kind == "celery":
             packages = [f"{name}=={version(name)}" for name in ("apache-airflow", PROVIDER)]
             packages += ["apache-airflow-providers-celery", "redis", "asyncpg", "psycopg[binary]"]
+            # The same libraries as here, so that its events can be compared with the engine's.
+            packages += [f"{name}=={version(name)}" for name in SHOWN_IN_EVENTS]
         else:
             packages = ["apache-airflow==2.11.2", f"{PROVIDER}==2.20.3"]
         packages += ["apache-airflow-providers-sqlite", "psycopg2-binary", "-e", request.config.rootpath]
