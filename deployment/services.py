@@ -32,6 +32,8 @@ import psutil
 HOST = "127.0.0.1"
 STATE = "deployment.json"
 START_TIMEOUT = 600
+#: Those that the examples use.
+QUEUES = "default,reporting"
 
 
 class DeploymentError(Exception):
@@ -195,7 +197,7 @@ class Deployment:
         if self.triggerer:
             services["triggerer"] = ["triggerer", quiet]
         for name in ("worker-1", "worker-2") if self.celery else ():
-            own = ["-H", f"{name}@localhost", "--pid", str(self.home / f"{name}.pid")]
+            own = ["-H", f"{name}@localhost", "--pid", str(self.home / f"{name}.pid"), "-q", QUEUES]
             services[name] = ["celery", "worker", quiet, "-c", str(max(1, self.slots // 2)), *own]
         for name, arguments in services.items():
             self._spawn(name, [self.python, "-m", "airflow", *arguments], env=self.environ, cwd=self.home)

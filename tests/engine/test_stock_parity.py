@@ -37,6 +37,8 @@ def steady(value, key=None):
         return type(value).__name__
     if not isinstance(value, str):
         return value
+    if (key, value) == ("triggered_by", "rest_api"):
+        return "cli"  # the engine starts a DAG as `airflow dags trigger` does
     # Python prints a set in another order in each process.
     if key == "owner":
         return sorted(value.split(", "))
@@ -93,4 +95,5 @@ def stock(request, deploy):
 @pytest.mark.parametrize("name", sorted(expected_paths(ROOT / "expected_events")))
 def test_the_engines_events_equal_those_of_stock_services(example, stock, name):
     capture, _ = example(name)
-    assert DeepDiff(stock[name], by_run(capture)).pretty() == ""
+    differences = DeepDiff(stock[name], by_run(capture))
+    assert not differences, differences.pretty()

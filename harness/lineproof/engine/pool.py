@@ -45,6 +45,7 @@ class Pool:
         self._waiting: deque[Job] = deque()
         self._numbers = itertools.count()
         self._load: deque[int] = deque(maxlen=4)
+        self._spare: deque[float] = deque(maxlen=4)
         self._sampled = 0.0
 
     def add(self, job: Job) -> None:
@@ -114,8 +115,11 @@ class Pool:
             return False
         self._sampled = time.monotonic()
         self._load.append(processes.computing(os.getpid()))
+        # The machine must agree: a process whose other threads are working looks asleep.
+        self._spare.append(1 - psutil.cpu_percent() / 100)
+        spare = sum(self._spare) / len(self._spare) * (psutil.cpu_count() or 1)
         idle = len(self._load) == self._load.maxlen and sum(self._load) <= len(self._load) * (cores - 0.75)
-        return idle and psutil.virtual_memory().available > _SPARE_MEMORY
+        return idle and spare > 0.75 and psutil.virtual_memory().available > _SPARE_MEMORY
 
     def _new_lane(self) -> _Lane:
         ours, theirs = Pipe()

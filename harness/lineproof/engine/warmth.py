@@ -24,6 +24,7 @@ def prepare(adapter: Adapter) -> None:
 def finish() -> None:
     """In the host, before it forks a lane."""
     gc.freeze()
+    gc.set_threshold(50_000)
     gc.enable()
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import uuid
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from enum import Enum
@@ -31,7 +30,7 @@ class Trial:
 
     def __init__(self, site: Site, inbox: Inbox, scenario: Scenario, timeout: float, grace: float) -> None:
         self.scenario = scenario
-        self.run_id = f"lineproof__{datetime.now(timezone.utc):%Y%m%dT%H%M%S}_{uuid.uuid4().hex[:8]}"
+        self.run_id = f"manual__{datetime.now(timezone.utc).isoformat(timespec='microseconds')}"
         self.aborted: str | None = None
         self._site, self._api, self._inbox = site, site.api, inbox
         self._timeout, self._grace = scenario.setup.timeout or timeout, grace

@@ -97,10 +97,7 @@ class Airflow2(Adapter):
         from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
 
         settings.USE_JOB_SCHEDULE = assets
-        scheduler = Scheduler2(SchedulerJobRunner(job=Job(), scheduler_idle_sleep_time=0))
-        with self.shortcut("starting DAG runs only when one is queued"):
-            scheduler.start_dag_runs_only_when_one_is_queued()
-        return scheduler
+        return Scheduler2(SchedulerJobRunner(job=Job(), scheduler_idle_sleep_time=0))
 
     def run_triggerer(self) -> None:
         with self.shortcut("waking the triggerer when it has work"):

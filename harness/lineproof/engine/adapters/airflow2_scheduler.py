@@ -29,16 +29,6 @@ class Scheduler2(Scheduler):
         executor.start, executor.end = workers.start, workers.end
         executor.send_callback = self._callbacks.append
 
-    def start_dag_runs_only_when_one_is_queued(self) -> None:
-        """Building Airflow's own query for them is a fifth of each pass."""
-        start = self.runner._start_queued_dagruns
-
-        def start_if_any(session: Any) -> None:
-            if session.connection().exec_driver_sql("SELECT 1 FROM dag_run WHERE state = 'queued'").first():
-                start(session)
-
-        self.runner._start_queued_dagruns = start_if_any
-
     def collect(self) -> bool:
         freed = super().collect()
         self._workers.supervise()

@@ -14,7 +14,7 @@ from types import MethodType
 from typing import Any
 
 from lineproof.engine import records
-from lineproof.engine.adapters import execution_api, warmth3, worker3
+from lineproof.engine.adapters import execution_api, passes, warmth3, worker3
 from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
 from lineproof.engine.messages import Job
 from lineproof.model.scenario import Step
@@ -69,6 +69,8 @@ class Airflow3(Adapter):
         with self.shortcut("serving only the newest execution API"):
             self._app = execution_api.newest_version_app(self._full_app)
             execution_api.derive_only_the_newest_version()
+        with self.shortcut("answering requests without threads"):
+            execution_api.answer_without_threads()
         configure_mappers()
         worker3.attribute_records(records.attribute_to)
         if self.release < (3, 1):
@@ -143,6 +145,8 @@ class Airflow3(Adapter):
         executor = (runner if self.release >= (3, 2) else runner.job).executors[0]
         # Workers are forked as they are needed, and not `parallelism` of them at once.
         executor.is_mp_using_fork = False
+        with self.shortcut("forking workers sparingly"):
+            passes.fork_workers_sparingly(executor)
         if self.release < (3, 4):
             self._count_running_tasks(executor)
         return Scheduler(

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.engine import provider
+from lineproof.engine.adapters import passes
 from lineproof.engine.messages import Job, Plan
 from lineproof.model.scenario import Step
 
@@ -161,6 +162,7 @@ class Adapter(ABC):
                 return int(one_pass(session))
 
         runner._do_scheduling = stepped_pass
+        passes.skip_steps_with_nothing_to_do(runner)
         runner._create_dag_runs = lambda *_, **__: None  # those that a timetable would start
         next_retry = TaskInstance.next_retry_datetime
         if not real_waits:

@@ -10,7 +10,10 @@ import asyncio
 import selectors
 import socket
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from typing import Any
+
+_serving = ContextVar("serving", default=False)
 
 
 def full_app() -> Any:
@@ -74,6 +77,25 @@ def derive_only_the_newest_version() -> None:
     transformer.transform = transform_once
 
 
+def answer_without_threads() -> None:
+    """FastAPI sends each synchronous step to a thread and back. One request at a time needs none."""
+    from anyio import to_thread
+
+    run_in_a_thread = to_thread.run_sync
+
+    async def run_here(function: Any, *args: Any, **options: Any) -> Any:
+        if not _serving.get():
+            return await run_in_a_thread(function, *args, **options)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)  # as it would be in a thread
+        try:
+            return copy_context().run(function, *args)
+        finally:
+            asyncio._set_running_loop(loop)
+
+    vars(to_thread)["run_sync"] = run_here
+
+
 class Server:
     """Listens from the start, but answers only during ``serve``."""
 
@@ -84,6 +106,7 @@ class Server:
         self._active = 0
         self._open = asyncio.Event()
         self._idle = asyncio.Event()
+        self._turn = asyncio.Lock()
         # Forks share an epoll object with their parent, but not a poll object.
         self._loop = asyncio.SelectorEventLoop(selectors.PollSelector())
         listener = socket.create_server(("127.0.0.1", 0))
@@ -109,8 +132,11 @@ class Server:
         await self._open.wait()
         self._active += 1
         self._idle.clear()
+        _serving.set(True)
         try:
-            await self._app(scope, receive, send)
+            # SQLite has one writer, and makes any other sleep before it tries again.
+            async with self._turn:
+                await self._app(scope, receive, send)
         finally:
             self._active -= 1
             if not self._active:
