@@ -187,7 +187,6 @@ def test_inflating_stops_at_the_limit():
 
 
 def test_whatever_is_accepted_can_be_read_as_a_capture(url, file):
-    assert MAX_DEPTH == reading.MAX_DEPTH
     assert MAX_BODY_BYTES <= reading.MAX_EVENT_BYTES
     requests.post(url + SINGLE, data=nested(MAX_DEPTH)).raise_for_status()
     assert len(list(Capture.open(file).events())) == 1

@@ -15,8 +15,8 @@ import orjson
 
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.nesting import MAX_DEPTH, is_too_deep
 
-MAX_DEPTH = 100
 MAX_EVENT_BYTES = 64 * 2**20
 LEDGER_SUFFIX = ".ledger.json"
 _CHUNK = 2**16
@@ -105,23 +105,9 @@ def _entry(text: bytes, name: str, line: int) -> Entry:
     if type(data) is not dict:
         kind = {b"[": "a list", b'"': "a string"}.get(text[:1], text[:20].decode())
         raise LineproofError(f"an event must be a JSON object, not {kind}", Location(name, line))
-    if text.count(b"{") + text.count(b"[") > MAX_DEPTH and _is_too_deep(data):
+    if is_too_deep(text, data):
         raise LineproofError(_TOO_DEEP, Location(name, line))
     return data, text, name, line
-
-
-def _is_too_deep(data: dict[str, Any]) -> bool:
-    level: list[Any] = [data]
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for value in level
-            for child in (value.values() if type(value) is dict else value)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
-            return False
-    return True
 
 
 def _documents(stream: _Stream, name: str) -> Iterator[Entry]:

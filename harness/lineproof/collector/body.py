@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from lineproof.model.nesting import MAX_DEPTH, is_too_deep
+
 MAX_BODY_BYTES = 32 * 1024 * 1024
 #: As deep as a capture may be: one event past it would make the whole file unreadable.
-MAX_DEPTH = 100
 
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
@@ -92,13 +93,7 @@ def _item_texts(array: bytes) -> Iterator[bytes]:
 
 
 def _received(text: bytes, data: dict[str, Any]) -> Received:
-    level: list[Any] = [data] if text.count(b"{") + text.count(b"[") > MAX_DEPTH else []
-    for _ in range(MAX_DEPTH):
-        if not level:
-            break
-        children = (child for one in level for child in (one.values() if type(one) is dict else one))
-        level = [child for child in children if type(child) in (dict, list)]
-    if level:
+    if is_too_deep(text, data):
         raise _too_deep()
     # In valid JSON a line break can only be white space between tokens.
     return Received(text.strip().translate(None, b"\r\n"), data)

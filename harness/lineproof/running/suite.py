@@ -192,6 +192,12 @@ class Suite:
         from lineproof.verify import unused_waivers
 
         notes = [*self.discovery.notes]
+        if self.expected and not self.request.covers(self.expected, self.settings):
+            elsewhere = sum(bool(file.dag) and file.dag not in self.discovery.dags for file in self.files)
+            if elsewhere:
+                notes.append(
+                    f"Expected files left unchecked, as their DAGs are not in these paths: {elsewhere}."
+                )
         if files := list(self.kept.glob("*.jsonl")):
             command = kept.command(files, self.expected)
             notes.append(f"The captures with findings were kept. To verify them again: {command}")

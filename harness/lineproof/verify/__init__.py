@@ -80,7 +80,8 @@ def _concluded(
 def _without_events(file: ExpectedFile) -> Verdict:
     name = file.dag or file.path.stem
     if file.skip:
-        return Verdict(scenarios=(ScenarioVerdict(name, "skipped", file.skip),))
+        names = [scenario.name for scenario in file.scenarios] or [name]
+        return Verdict(scenarios=tuple(ScenarioVerdict(one, "skipped", file.skip) for one in names))
     finding = Finding(
         "unused-expected-file",
         "this DAG has an expected file, but no events",
