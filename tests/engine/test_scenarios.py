@@ -210,7 +210,7 @@ def test_the_saved_capture_gives_the_same_verdict(ran):
 
 
 def test_the_failed_captures_are_kept_with_the_command_that_verifies_them(ran):
-    (folder,) = (ran.root / ".lineproof").glob("failed-*")
+    (folder,) = (ran.root / ".lineproof").glob("run-*")
     names = {path.stem for path in folder.glob("*.jsonl")}
     assert names == {"breaks", "hangs", "unlisted", "wrong", "swallowed", "leaks"}
     command = f"lineproof verify .lineproof/{folder.name}/*.jsonl --expected expected_events --partial"

@@ -17,7 +17,6 @@ import orjson
 from lineproof.model.nesting import MAX_DEPTH, is_too_deep
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
-#: As deep as a capture may be: one event past it would make the whole file unreadable.
 
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 

@@ -1,4 +1,4 @@
-"""The captures that a failed run leaves behind, and the commands that follow from them."""
+"""The captures that a run with findings leaves behind, and the commands that follow from them."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _RUNS_KEPT = 20
 
 def new_folder() -> Path:
     """Where one run will keep its captures. It is made only when there is one to keep."""
-    return _ROOT / f"failed-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    return _ROOT / f"run-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
 def file_for(folder: Path, scenario: str) -> Path:
@@ -35,7 +35,7 @@ def keep(capture: Capture) -> None:
 
     file = Path(capture.name)
     if not file.parent.exists():
-        for old in sorted(_ROOT.glob("failed-*"))[: 1 - _RUNS_KEPT]:
+        for old in sorted(_ROOT.glob("run-*"))[: 1 - _RUNS_KEPT]:
             shutil.rmtree(old, ignore_errors=True)
         file.parent.mkdir(parents=True, exist_ok=True)
         (_ROOT / ".gitignore").write_text("*\n")

@@ -44,7 +44,7 @@ class Suite:
         self.expected = request.expected_path(settings, must_exist=not recording)
         self._given_options = options
         self._recording = recording
-        #: Where the captures of failed scenarios go.
+        #: Where the captures of scenarios with findings go.
         self.kept = kept.new_folder()
         self.files: list[ExpectedFile] = []
         self.discovery = Discovery({}, {}, {}, ())
@@ -198,7 +198,7 @@ class Suite:
                 notes.append(
                     f"Expected files left unchecked, as their DAGs are not in these paths: {elsewhere}."
                 )
-        if files := list(self.kept.glob("*.jsonl")):
+        if not total.ok and (files := list(self.kept.glob("*.jsonl"))):
             command = kept.command(files, self.expected)
             notes.append(f"The captures with findings were kept. To verify them again: {command}")
         return unused_waivers(total, self.options, whole=whole and self.whole) + Verdict(notes=tuple(notes))
