@@ -22,12 +22,15 @@ IDS_TIMES_AND_ADDRESSES = {
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "<uuid>",
     r"\d{4}-\d\d-\d\d[T ]\d\d(:|%3A)\d\d(:|%3A)\d\d(\.\d+)?(Z|(\+|%2B)00(:|%3A)?00)?": "<time>",
     r"//(localhost|127\.0\.0\.1):\d+": "//<address>",
+    r'/[^" ]*/site-packages/': "<environment>/",
     r"\b0x[0-9a-f]{6,}": "<memory address>",
 }
 VARYING_KEYS = {"duration", "triggering_user_name"}
 
 
 def steady(value, key=None):
+    if key == "tasksDuration":
+        return sorted(value)
     if isinstance(value, dict):
         return {name: steady(item, name) for name, item in value.items()}
     if isinstance(value, list):
