@@ -163,7 +163,8 @@ def scale(scratch, dag_test, args):
     for work, make, size in (("DAGs", workloads.suite, 120), ("map indexes", workloads.mapped, 500)):
         sizes = size // tenth // 10, size // tenth
         projects = [make(scratch / f"{make.__name__}{n}/dags", n).parent for n in sizes]
-        for name, extra in (("CLI", []), ("pytest", ["--lineproof-dags=dags"])):
+        for name in args.interface or ("CLI", "pytest"):
+            extra = ["--lineproof-dags=dags"] * (name == "pytest")
             small, large = (time_and_memory([*INTERFACES[name], *extra], project) for project in projects)
             cells = [
                 f"{sizes[1]} {work}, {name}",
@@ -181,6 +182,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it works")
+    parser.add_argument(
+        "--interface", action="append", choices=("CLI", "pytest"), help="for scale: only this"
+    )
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         dag_test = DagTest(Path(folder, "airflow"))
