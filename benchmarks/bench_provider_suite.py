@@ -11,7 +11,8 @@ from pathlib import Path
 
 from bench_run import LINEPROOF, ROOT, row, timed
 
-from lineproof.remote.api import Api, instant, path
+from lineproof.remote.api import Api, instant
+from lineproof.rest import path
 
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "deployment")]
 

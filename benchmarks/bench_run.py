@@ -46,7 +46,7 @@ def timed(command, cwd, env=None):
 
 def row(work, ours, beside, theirs, target):
     print(
-        f"| {work} | {ours:.1f} s | {beside}: {theirs:.1f} s | {theirs / ours:.1f}x faster | {target} |",
+        f"| {work} | {ours:.1f} s | {beside}: {theirs:.1f} s | {theirs / ours:.1f}x | {target} |",
         flush=True,
     )
 
@@ -108,7 +108,11 @@ def one_dag(scratch, dag_test, args):
             "2x",
         )
     with subprocess.Popen(
-        [*LINEPROOF, "run", "--watch"], cwd=project, stdout=subprocess.PIPE, text=True
+        [*LINEPROOF, "run", "--watch"],
+        cwd=project,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
     ) as watch:
         times = []
         for _ in range(4):
@@ -123,10 +127,11 @@ def one_dag(scratch, dag_test, args):
 
 
 def examples(scratch, dag_test, args):
-    """All but one, whose timeout ``dag.test()`` would ignore, and so wait an hour."""
+    """All but three, in which ``dag.test()`` would only sit out long waits."""
     project = scratch / "examples"
+    waiting = shutil.ignore_patterns("catalog_fields.*", "dagrun_timeout.*", "reschedule_sensor.*")
     for folder in ("dags", "expected_events"):
-        shutil.copytree(ROOT / folder, project / folder, ignore=shutil.ignore_patterns("dagrun_timeout.*"))
+        shutil.copytree(ROOT / folder, project / folder, ignore=waiting)
     theirs = dag_test(project / "dags", "any state")
     for name in ("CLI", "pytest"):
         row(

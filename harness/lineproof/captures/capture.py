@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import shutil
 import sys
 import tempfile
@@ -9,6 +10,7 @@ import weakref
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -109,11 +111,12 @@ class Capture:
         if self._traces is None or inspect:
             self._traces = None
             traces = Traces()
-            for data, _, file, line in self.entries():
-                text = canonical(data)
-                trace = traces.add(data, text, file, line)
-                if inspect:
-                    inspect(data, text, file, line, trace)
+            with _collector_paused():
+                for data, _, file, line in self.entries():
+                    text = canonical(data)
+                    trace = traces.add(data, text, file, line)
+                    if inspect:
+                        inspect(data, text, file, line, trace)
             traces.finish()
             join(traces, self.ledger)
             self._traces = traces
@@ -184,6 +187,18 @@ class Capture:
     def _dag_runs(self) -> dict[Any, DagRunRecord]:
         records = self.ledger.dag_runs if self.ledger else ()
         return {(run.dag_id, run.dag_run_id, run.clear_number): run for run in records}
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Events hold no cycles, and each full collection would visit every run that has been read so far."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _run(trace: Trace, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -> Run:
