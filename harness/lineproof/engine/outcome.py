@@ -14,12 +14,10 @@ from lineproof.engine.environment import setup_variables
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.messages import DagFacts, Failure, Job
 from lineproof.engine.task_logs import task_log
-from lineproof.model.ledger import Execution, Ledger, ScenarioRecord
+from lineproof.model.ledger import ENDED, Execution, Ledger, ScenarioRecord
 from lineproof.model.runs import describe
 from lineproof.model.scenario import Outcome
 from lineproof.model.secrets import connection_secrets
-
-_ENDED = {"success", "failed", "skipped", "upstream_failed", "removed"}
 
 
 def write(job: Job, path: Path, dags: Mapping[str, DagFacts], problem: Failure | TimeoutError | None) -> None:
@@ -59,7 +57,7 @@ def _timed_out(job: Job, executions: tuple[Execution, ...]) -> str:
         describe(f"{one.dag_id}.{one.task_id}", one.iteration, one.map_index, one.try_number)
         + f" ({one.state})"
         for one in executions
-        if one.state not in _ENDED
+        if one.state not in ENDED
     ]
     more = f" and {len(hung) - 5} more" if len(hung) > 5 else ""
     waiting = f"waiting for {'; '.join(hung[:5])}{more}" if hung else "with no task running"
@@ -67,6 +65,6 @@ def _timed_out(job: Job, executions: tuple[Execution, ...]) -> str:
 
 
 def _with_log(job: Job, execution: Execution) -> Execution:
-    if execution.state in _ENDED - {"failed"} or execution.marked:
+    if execution.state in ENDED - {"failed"} or execution.marked:
         return execution
     return replace(execution, log=task_log(job.logs, execution))

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+#: The states in which a task instance or a DAG run is over.
+ENDED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+
 
 @dataclass(frozen=True, slots=True)
 class ScenarioRecord:

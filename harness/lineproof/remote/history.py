@@ -6,14 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lineproof.model.ledger import DagRunRecord, Execution
+from lineproof.model.ledger import ENDED, DagRunRecord, Execution
 from lineproof.remote import policy
 from lineproof.remote.api import instant
 from lineproof.remote.site import Site
 from lineproof.remote.task_log import TaskLog
 from lineproof.rest import Json, instance_path, iteration, path, region
 
-ENDED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
 _CHANGES = {"running", "deferred", "awaiting_input", "up_for_reschedule"}
 # The scheduler's reasons for failing a task, of which the task's own log says nothing.
 _INTERVENTIONS = {"state mismatch", "heartbeat timeout", "stuck in queued tries exceeded"}

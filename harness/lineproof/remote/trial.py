@@ -8,11 +8,11 @@ from datetime import datetime, timezone
 from enum import Enum
 
 from lineproof.model.errors import LineproofError
-from lineproof.model.ledger import DagRunRecord, Execution
+from lineproof.model.ledger import ENDED, DagRunRecord, Execution
 from lineproof.model.runs import describe
 from lineproof.model.scenario import Scenario, Step
 from lineproof.remote.api import ApiError, instant
-from lineproof.remote.history import ENDED, History
+from lineproof.remote.history import History
 from lineproof.remote.inbox import Arrival, DagRunKey, Inbox, is_complete
 from lineproof.remote.site import Obstructed, Site, seconds
 from lineproof.rest import Json, NoSuchTaskInstance, instance_path, path, region, requests_for

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from lineproof.model.findings import Finding, Location
-from lineproof.model.ledger import Execution, Ledger, LogRecord, ScenarioRecord
+from lineproof.model.ledger import ENDED, Execution, Ledger, LogRecord, ScenarioRecord
 from lineproof.rules.ledger import label_of
 
 _ALARMING = frozenset({"WARNING", "ERROR", "CRITICAL"})
-_FINISHED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
 _LOGS_SHOWN = 3
 _NEEDS_LONGER = "If it only needs longer, raise `timeout` in its expected file or in [tool.lineproof]."
 # The provider says this whenever debug_mode is on. It reports a setting, not a fault.
@@ -23,7 +22,7 @@ def ended_as_expected(
     """``ledger`` holds this scenario's records only. ``expected`` is the state it should end in."""
     if scenario.aborted:
         cause, _, rest = scenario.aborted.partition("\n")
-        unfinished = [execution for execution in ledger.executions if execution.state not in _FINISHED]
+        unfinished = [execution for execution in ledger.executions if execution.state not in ENDED]
         yield Finding(
             "scenario-aborted",
             f"the scenario was cut short: {cause}",
