@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from lineproof.engine.messages import DagFacts, Discover, Discovery, Plan
 from lineproof.engine.sources import ImportGraph
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
+
+_WAITING = re.compile(rb"sleep[ (](\d{1,6})|Sensor\w*\(|poke_interval=|response_timeout=")
 
 
 def discover(adapter: Adapter, plan: Plan, setups: Sequence[Setup]) -> Discovery:
@@ -149,6 +153,12 @@ class _Parser:
         self.parsed.append(replace(parsed, dags=fresh))
 
 
+@cache
+def _idle_seconds(file: Path) -> int:
+    waits = _WAITING.findall(file.read_bytes()) if file.is_file() else ()
+    return sum(int(seconds or 10) for seconds in waits)
+
+
 def _facts(adapter: Adapter, dag: Any, root: Path) -> DagFacts:
     targets = (
         getattr(task, "trigger_dag_id", None) or getattr(task, "partial_kwargs", {}).get("trigger_dag_id")
@@ -160,6 +170,7 @@ def _facts(adapter: Adapter, dag: Any, root: Path) -> DagFacts:
         root,
         triggers=tuple(target for target in targets if isinstance(target, str) and "{{" not in target),
         waits_for_assets=adapter.waits_for_assets(dag),
+        idle_seconds=_idle_seconds(Path(dag.fileloc)),
         dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
         silenced=provider.silenced(dag),
         operator_checks=provider_suite.operator_checks(dag),

@@ -88,6 +88,7 @@ def _discover(
         raise EOFError  # it says nothing until it has the answer, so it has gone
     found = parsing.result()
     adapter.preload(found.preload)
+    sources.compile_ahead(set(found.imports).union(*found.imports.values()))
     warmth.finish()
     client.send(replace(found, pinned=sources.loaded_own_files(), notes=tuple(adapter.notes)))
     return found

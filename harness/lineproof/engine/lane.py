@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from multiprocessing.connection import Connection
@@ -30,12 +30,13 @@ def serve(connection: Connection, adapter: Adapter, plan: Plan, path: Path) -> N
         job, dags = connection.recv()
         try:
             database.copy(plan.database, path)
-            _enter(job, dags)
+            _enter(job, dags.values())
             adapter.enter_scenario(job)
             if environment.setup_variables(job.scenario.setup):  # it may change how they parse
-                parsing = processes.Child("parsing DAGs", partial(parse_again, adapter, dags, path))
-                connection.send(parsing.result())
-            _run(adapter, job, path, assets=any(dag.waits_for_assets for dag in dags))
+                parsing = processes.Child("parsing DAGs", partial(parse_again, adapter, dags.values(), path))
+                dags = parsing.result()
+                connection.send(dags)
+            _run(adapter, job, path, dags)
         except Exception as error:
             connection.send(processes.failure("running the scenario", error))
             signal.pause()
@@ -49,7 +50,7 @@ def _abandon(*_: object) -> None:
     os._exit(1)
 
 
-def _enter(job: Job, dags: Sequence[DagFacts]) -> None:
+def _enter(job: Job, dags: Iterable[DagFacts]) -> None:
     processes.send_output_to(job.output)
     home = job.folder / "home"
     home.mkdir()
@@ -68,7 +69,7 @@ def _enter(job: Job, dags: Sequence[DagFacts]) -> None:
     provider.forget_configuration()
 
 
-def _run(adapter: Adapter, job: Job, path: Path, assets: bool) -> None:
+def _run(adapter: Adapter, job: Job, path: Path, dags: Mapping[str, DagFacts]) -> None:
     setup = job.scenario.setup
     os.environ[records.FILE_VARIABLE] = str(job.records)
     triggerers: list[int] = []
@@ -85,8 +86,8 @@ def _run(adapter: Adapter, job: Job, path: Path, assets: bool) -> None:
                 adapter.take_step(step, job.scenario.dag_id, run_id)
                 db.execute("DELETE FROM lineproof_marking")
             # The scheduler returns once every worker has, and each worker has waited for its listener.
-            stepper = Stepper(adapter, db, setup.real_waits, start_triggerer)
-            adapter.schedule(stepper, assets=assets, real_waits=setup.real_waits)
+            stepper = Stepper(adapter, db, setup.real_waits, dags, start_triggerer)
+            adapter.schedule(stepper, real_waits=setup.real_waits)
             provider.flush_dag_events()
     processes.kill_descendants(os.getpid())
     processes.reap()

@@ -41,6 +41,8 @@ class DagFacts:
     #: The DAGs that its tasks name as ``trigger_dag_id``.
     triggers: tuple[str, ...] = ()
     waits_for_assets: bool = False
+    #: A guess, from the words in its file, at how long it will only wait. It orders the queue, and no more.
+    idle_seconds: int = 0
     dagrun_timeout: float | None = None
     #: Why a task is meant to emit nothing, by task id; the DAG itself is under None.
     silenced: Mapping[str | None, str] = field(default_factory=dict)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import heapq
 import itertools
 import os
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, Pipe
@@ -20,7 +20,8 @@ from lineproof.engine.task_logs import tail
 # Scenarios that mostly sleep can share a core, but each lane takes memory.
 _LANES_PER_CORE = 8
 _SPARE_MEMORY = 1 << 30
-_SAMPLING = 0.1
+_SAMPLING = 0.05
+_IDLE_SAMPLES = 2
 
 
 @dataclass
@@ -42,14 +43,15 @@ class Pool:
         self.dags: Mapping[str, DagFacts] = {}
         self._serve = serve
         self._lanes: list[_Lane] = []
-        self._waiting: deque[Job] = deque()
+        self._waiting: list[tuple[bool, int, int, Job]] = []
         self._numbers = itertools.count()
-        self._load: deque[int] = deque(maxlen=4)
-        self._spare: deque[float] = deque(maxlen=4)
+        self._idle_samples = 0
         self._sampled = 0.0
 
     def add(self, job: Job) -> None:
-        (self._waiting.appendleft if job.urgent else self._waiting.append)(job)
+        # What waits should start early, and do its waiting while the others compute.
+        waits = sum(dag.idle_seconds for dag in self._triggered_by([job.scenario.dag_id]).values())
+        heapq.heappush(self._waiting, (not job.urgent, -waits, job.id, job))
 
     @property
     def connections(self) -> list[Connection]:
@@ -66,19 +68,23 @@ class Pool:
                 yield finished
         while self._waiting and self._has_room():
             lane = next((lane for lane in self._lanes if lane.job is None), None) or self._new_lane()
-            lane.job, lane.reparsed = self._waiting.popleft(), {}
+            lane.job, lane.reparsed = heapq.heappop(self._waiting)[-1], {}
             lane.deadline = time.monotonic() + lane.job.timeout
             lane.job.folder.mkdir()
             lane.connection.send((lane.job, self._within_reach(lane.job)))
-            self._load.clear()
+            self._idle_samples = 0
 
-    def _within_reach(self, job: Job) -> list[DagFacts]:
+    def _within_reach(self, job: Job) -> dict[str, DagFacts]:
         """The job's DAG, and those that it can be seen to start."""
         waiting = (dag.dag_id for dag in self.dags.values() if dag.waits_for_assets)
-        reached = list(dict.fromkeys([job.scenario.dag_id, *waiting]))
+        return self._triggered_by([job.scenario.dag_id, *waiting])
+
+    def _triggered_by(self, first: list[str]) -> dict[str, DagFacts]:
+        """These DAGs, and all that they trigger."""
+        reached = list(dict.fromkeys(first))
         for dag_id in reached:
             reached.extend(set(self.dags[dag_id].triggers).intersection(self.dags).difference(reached))
-        return [self.dags[dag_id] for dag_id in reached]
+        return {dag_id: self.dags[dag_id] for dag_id in reached}
 
     def _check(self, lane: _Lane, job: Job) -> Finished | None:
         problem: Failure | TimeoutError | None = None
@@ -114,12 +120,11 @@ class Pool:
         if busy >= cores * _LANES_PER_CORE or time.monotonic() - self._sampled < _SAMPLING:
             return False
         self._sampled = time.monotonic()
-        self._load.append(processes.computing(os.getpid()))
-        # The machine must agree: a process whose other threads are working looks asleep.
-        self._spare.append(1 - psutil.cpu_percent() / 100)
-        spare = sum(self._spare) / len(self._spare) * (psutil.cpu_count() or 1)
-        idle = len(self._load) == self._load.maxlen and sum(self._load) <= len(self._load) * (cores - 0.75)
-        return idle and spare > 0.75 and psutil.virtual_memory().available > _SPARE_MEMORY
+        spare = (1 - psutil.cpu_percent() / 100) * (psutil.cpu_count() or 1)
+        # Counting our own processes is slow, so it waits until the machine has time to spare.
+        idle = spare > 0.6 and processes.computing(os.getpid()) < cores
+        self._idle_samples = self._idle_samples + 1 if idle else 0
+        return self._idle_samples >= _IDLE_SAMPLES and psutil.virtual_memory().available > _SPARE_MEMORY
 
     def _new_lane(self) -> _Lane:
         ours, theirs = Pipe()

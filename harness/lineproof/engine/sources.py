@@ -6,9 +6,10 @@ import builtins
 import site
 import sys
 import sysconfig
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import resolve_name
 from pathlib import Path
@@ -20,6 +21,7 @@ _INSTALLED = (
     sysconfig.get_path("stdlib"),
     str(Path(__file__).parents[1]),
 )
+_compile = SourceFileLoader.source_to_code
 
 
 def own_file(module: object) -> Path | None:
@@ -43,6 +45,21 @@ def distrust_bytecode(folders: Iterable[Path]) -> None:
         return path_stats(self, path)
 
     setattr(SourceFileLoader, "path_stats", no_stats_for_own_files)  # noqa: B010
+
+
+def compile_ahead(files: Iterable[Path]) -> None:
+    """Spare each task the compiling of these files, for as long as their text stays the same."""
+    compiled = {}
+    for file in files:
+        with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
+            warnings.simplefilter("error")  # a file that warns is left to warn in the task
+            text = file.read_bytes()
+            compiled[str(file), text] = compile(text, str(file), "exec", dont_inherit=True)
+
+    def source_to_code(self: SourceFileLoader, data: Any, path: Any, *args: Any, **options: Any) -> Any:
+        return compiled.get((path, data)) or _compile(self, data, path, *args, **options)
+
+    setattr(SourceFileLoader, "source_to_code", source_to_code)  # noqa: B010
 
 
 class ImportGraph:

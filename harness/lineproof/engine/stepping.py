@@ -6,34 +6,48 @@ has, and in between the lane serves its tasks.
 
 from __future__ import annotations
 
+import math
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
 from lineproof.engine import journal
 from lineproof.engine.adapters.base import Adapter, Scheduler
+from lineproof.engine.adapters.passes import UNANSWERED
+from lineproof.engine.messages import DagFacts
 
 # Timeouts and real waits fall due without any write that could be noticed.
 _TICK = 0.25
 # While tasks run, their ends bring passes of their own, and idle passes would only take their cores.
 _BUSY_TICK = 1.0
+# While only a task or a trigger can change anything, a pass is needed just for the scheduler's own timers.
+_SLOW_TICK = 3.0
 # How long a task that has reported its end may take to emit its last event before the scheduler goes on.
 _SETTLING = 5.0
 # A sensor that waits for the clock would poke without pause, so later pokes are spaced out.
 _FREE_POKES = 10
 _POKE_SPACING = timedelta(seconds=0.5)
+_FOR_THE_SCHEDULER = (
+    f"state IN ('scheduled', 'restarting', 'up_for_retry', 'up_for_reschedule') OR {UNANSWERED}"
+)
 
 
 class Stepper:
     """Called before each pass of the scheduler, which ends when it returns False."""
 
     def __init__(
-        self, adapter: Adapter, db: sqlite3.Connection, real_waits: bool, on_deferral: Callable[[], None]
+        self,
+        adapter: Adapter,
+        db: sqlite3.Connection,
+        real_waits: bool,
+        dags: Mapping[str, DagFacts],
+        on_deferral: Callable[[], None],
     ) -> None:
         self._adapter = adapter
         self._db = db
         self._real_waits = real_waits
+        self._timeouts = {name: dag.dagrun_timeout or math.inf for name, dag in dags.items()}
         self._on_deferral = on_deferral
         self._seen: tuple[int, ...] | None = None
 
@@ -50,9 +64,7 @@ class Stepper:
             # A worker outlives its task's state by as long as the listener takes. Passing meanwhile would
             # let the next task start, or this one resume, before the last event is out.
             finishing = busy > self._count("task_instance WHERE state IN ('queued', 'running')")
-            due = (
-                freed or waited >= (_BUSY_TICK if busy else _TICK) or self._seen != journal.progress(self._db)
-            )
+            due = freed or waited >= self._tick(busy) or self._seen != journal.progress(self._db)
             if waited >= _SETTLING or (due and not finishing):
                 break
             scheduler.serve(_TICK / 5)
@@ -63,6 +75,18 @@ class Stepper:
             self._adapter.skip_stored_retry_delays(self._db)
             self._skip_reschedule_waits()
         return True
+
+    def _tick(self, busy: int) -> float:
+        """How long the scheduler can rest if nothing is seen to change."""
+        ages = self._db.execute(
+            "SELECT dag_id, (julianday() - julianday(start_date)) * 86400 FROM dag_run "
+            "WHERE state IN ('queued', 'running')"
+        ).fetchall()
+        timely = all(age is not None and age < self._timeouts.get(dag, 0) for dag, age in ages)
+        elsewhere = busy or self._count("task_instance WHERE state IN ('deferred', 'awaiting_input')")
+        if timely and elsewhere and not self._count(f"task_instance WHERE {_FOR_THE_SCHEDULER}"):
+            return _SLOW_TICK
+        return _BUSY_TICK if busy else _TICK
 
     def _count(self, rows: str) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])

@@ -91,12 +91,10 @@ class Airflow2(Adapter):
         run = trigger_dag(dag_id, conf=conf, execution_date=logical_date, replace_microseconds=False)
         return str(run.run_id)
 
-    def new_scheduler(self, assets: bool) -> Scheduler:
-        from airflow import settings
+    def new_scheduler(self) -> Scheduler:
         from airflow.jobs.job import Job
         from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
 
-        settings.USE_JOB_SCHEDULE = assets
         return Scheduler2(SchedulerJobRunner(job=Job(), scheduler_idle_sleep_time=0))
 
     def run_triggerer(self) -> None:

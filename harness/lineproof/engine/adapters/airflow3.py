@@ -132,13 +132,11 @@ class Airflow3(Adapter):
         )
         return str(run.run_id)
 
-    def new_scheduler(self, assets: bool) -> Scheduler:
+    def new_scheduler(self) -> Scheduler:
         from airflow.jobs import job
         from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
 
         runner = SchedulerJobRunner(job=job.Job(), scheduler_idle_sleep_time=0)
-        if not assets:
-            runner._create_dagruns_for_dags = lambda *_, **__: None
         if self.release < (3, 1):
             # It deactivates an asset that is only an inlet, and here no DAG processor would undo that.
             runner._update_asset_orphanage = lambda *_, **__: None

@@ -146,18 +146,19 @@ class Adapter(ABC):
     def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
         """Queue a DAG run as ``airflow dags trigger`` does, and return its id."""
 
-    def schedule(self, before_pass: Callable[[Scheduler], bool], *, assets: bool, real_waits: bool) -> None:
+    def schedule(self, before_pass: Callable[[Scheduler], bool], *, real_waits: bool) -> None:
         """Run the scheduler job until ``before_pass`` says to stop."""
         from airflow.jobs.job import run_job
         from airflow.models.taskinstance import TaskInstance
 
-        scheduler = self.new_scheduler(assets)
+        scheduler = self.new_scheduler()
         runner, one_pass = scheduler.runner, scheduler.runner._do_scheduling
 
         def stepped_pass(session: Any) -> int:
             if not before_pass(scheduler):
                 scheduler.dismiss_workers()
                 raise SystemExit  # how a scheduler is told to stop
+            passes.end_unanswered_waits(runner, session)
             with provider.holding_dag_events():
                 return int(one_pass(session))
 
@@ -173,8 +174,8 @@ class Adapter(ABC):
             TaskInstance.next_retry_datetime = next_retry
 
     @abstractmethod
-    def new_scheduler(self, assets: bool) -> Scheduler:
-        """A scheduler that never sleeps. ``assets`` says whether an asset can start a DAG."""
+    def new_scheduler(self) -> Scheduler:
+        """A scheduler that never sleeps."""
 
     def skip_stored_retry_delays(self, db: sqlite3.Connection) -> None:  # noqa: B027
         """For an Airflow that stores when a retry is due."""
