@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import logging
 import logging.config
 import os
-import re
-import sys
-from pathlib import Path
 from typing import Any
 
 from lineproof.engine.adapters.base import Adapter
-
-_MADV_COLLAPSE = 25
-_PRIVATE_MEMORY = re.compile(rb"^(\w+)-(\w+) rw-p \S+ 00:00 0 *(?:\[heap\])?$", re.MULTILINE)
 
 
 def prepare(adapter: Adapter) -> None:
@@ -33,18 +26,6 @@ def finish() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
-    _use_huge_pages()
-
-
-def _use_huge_pages() -> None:
-    """A fork copies one table entry for each page, and an exit clears it. Linux may decline."""
-    if sys.platform != "linux":
-        return
-    advise = ctypes.CDLL(None).madvise
-    for start, end in _PRIVATE_MEMORY.findall(Path("/proc/self/maps").read_bytes()):
-        advise(
-            ctypes.c_void_p(int(start, 16)), ctypes.c_size_t(int(end, 16) - int(start, 16)), _MADV_COLLAPSE
-        )
 
 
 def _reconfigure_loggers_in_linear_time() -> None:
