@@ -20,6 +20,7 @@ from lineproof.model.findings import Location
 from lineproof.record.spelling import Block, Lines, block
 
 Data = dict[str, Any]
+_STOCK_ENV = ("None", "setup_jinja()")
 #: An operator's ``event_count_assertions``, and where the DAG makes it.
 Counts = tuple[Mapping[str, Any], Location]
 _ENDS = ("complete", "fail", "abort")
@@ -149,6 +150,11 @@ def operator_counts(dags: Sequence[Path]) -> dict[str, Counts]:
         }
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
             given = {keyword.arg: keyword.value for keyword in call.keywords}
+            if {"env", "file_path"} <= given.keys() and ast.unparse(given["env"]) not in _STOCK_ENV:
+                message = (
+                    "the operator has an `env` of its own, which no expected file can carry. Remove it first"
+                )
+                raise LineproofError(message, Location(str(file), call.lineno))
             if "event_count_assertions" in given and "file_path" in given:
                 place, source = Location(str(file), call.lineno), given["file_path"]
                 source = source.args[0] if isinstance(source, ast.Call) and len(source.args) == 1 else source

@@ -28,6 +28,7 @@ def test_every_file_that_does_not_import_is_named(cli, tmp_path):
         "twin.py",
     ):
         assert part in err
+    assert "sources.py" not in err
 
 
 @pytest.mark.airflow

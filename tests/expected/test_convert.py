@@ -129,3 +129,12 @@ def test_the_command_overwrites_nothing_and_goes_on_past_a_bad_file(cli, tmp_pat
     assert (status, path.with_suffix(".yaml").read_text()) == (2, "dag: mine")
     assert "is there already, and differs" in err
     assert "no flat files" in cli("convert", path.with_suffix(".yaml"))[2]
+
+
+def test_an_operator_with_its_own_env_is_refused(tmp_path):
+    dag = tmp_path / "etl.py"
+    dag.write_text('\nOpenLineageTestOperator(file_path="etl.json", env=setup_jinja())')
+    assert operator_counts([dag]) == {}
+    dag.write_text('\nOpenLineageTestOperator(file_path="etl.json", env=stricter)')
+    with pytest.raises(LineproofError, match=r"etl\.py:2: the operator has an `env` of its own"):
+        operator_counts([dag])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -16,7 +18,7 @@ from lineproof.engine import database, provider, provider_suite
 from lineproof.engine.adapters.base import Adapter, Parsed
 from lineproof.engine.environment import setup_variables
 from lineproof.engine.messages import DagFacts, Discover, Discovery, Plan
-from lineproof.engine.sources import ImportGraph
+from lineproof.engine.sources import ImportGraph, without_our_frames
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
 
@@ -54,6 +56,20 @@ def parse_again(adapter: Adapter, dags: Iterable[DagFacts], target: Path) -> dic
             raise LineproofError(f"{file} does not import under this scenario's setup:\n{error}")
     _store(adapter, parsed, target)
     return {dag.dag_id: _facts(adapter, dag, one.root) for one in parsed for dag in one.dags}
+
+
+def with_events(adapter: Adapter, dags: Iterable[DagFacts], events: Path) -> dict[str, DagFacts]:
+    """The facts of DAGs that have run, with their operators' own expressions tried on the events."""
+    by_job = defaultdict(list)
+    with events.open("rb") as lines:
+        for event in map(json.loads, lines):
+            by_job[event.get("job", {}).get("name")].append(event)
+    return {
+        dag.dag_id: replace(facts, operator_checks=provider_suite.operator_checks(dag, by_job))
+        for facts in dags
+        for dag in adapter.parse(facts.file, facts.root).dags
+        if dag.dag_id == facts.dag_id
+    }
 
 
 def _store(adapter: Adapter, parsed: Sequence[Parsed], path: Path) -> None:
@@ -114,7 +130,7 @@ class _Parser:
         for file, error in parsed.errors.items():
             # A second DAG with a known id imports well enough by itself.
             if "Duplicated" in error or not self._add_with_a_setup(file, root):
-                self.errors[file] = error
+                self.errors[file] = without_our_frames(error)
 
     def _add_with_a_setup(self, file: Path, root: Path) -> bool:
         """A file may read a scenario's variables, or its environment, while it is imported."""
@@ -173,5 +189,5 @@ def _facts(adapter: Adapter, dag: Any, root: Path) -> DagFacts:
         idle_seconds=_idle_seconds(Path(dag.fileloc)),
         dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
         silenced=provider.silenced(dag),
-        operator_checks=provider_suite.operator_checks(dag),
+        operator_checks=provider_suite.operator_checks(dag, {}),
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lineproof.engine import database, environment, processes, provider, provider_suite, records
 from lineproof.engine.adapters.base import Adapter
-from lineproof.engine.discovery import parse_again
+from lineproof.engine.discovery import parse_again, with_events
 from lineproof.engine.messages import DagFacts, Finished, Job, Plan
 from lineproof.engine.stepping import Stepper
 
@@ -36,7 +36,11 @@ def serve(connection: Connection, adapter: Adapter, plan: Plan, path: Path) -> N
                 parsing = processes.Child("parsing DAGs", partial(parse_again, adapter, dags.values(), path))
                 dags = parsing.result()
                 connection.send(dags)
-            _run(adapter, job, path, dags)
+            ran = _run(adapter, job, path, dags)
+            own = [dags[name] for name in ran & dags.keys() if provider_suite.needs_events(dags[name])]
+            if own and job.events.exists():
+                trying = partial(with_events, adapter, own, job.events)
+                connection.send({**dags, **processes.Child("using the operator's env", trying).result()})
         except Exception as error:
             connection.send(processes.failure("running the scenario", error))
             signal.pause()
@@ -69,7 +73,8 @@ def _enter(job: Job, dags: Iterable[DagFacts]) -> None:
     provider.forget_configuration()
 
 
-def _run(adapter: Adapter, job: Job, path: Path, dags: Mapping[str, DagFacts]) -> None:
+def _run(adapter: Adapter, job: Job, path: Path, dags: Mapping[str, DagFacts]) -> set[str]:
+    """Run the scenario, and say which DAGs ran."""
     setup = job.scenario.setup
     os.environ[records.FILE_VARIABLE] = str(job.records)
     triggerers: list[int] = []
@@ -89,5 +94,7 @@ def _run(adapter: Adapter, job: Job, path: Path, dags: Mapping[str, DagFacts]) -
             stepper = Stepper(adapter, db, setup.real_waits, dags, start_triggerer)
             adapter.schedule(stepper, real_waits=setup.real_waits)
             provider.flush_dag_events()
+        ran = {row["dag_id"] for row in db.execute("SELECT dag_id FROM dag_run")}
     processes.kill_descendants(os.getpid())
     processes.reap()
+    return ran

@@ -15,6 +15,7 @@ import psutil
 
 from lineproof.engine import outcome, processes
 from lineproof.engine.messages import DagFacts, Failure, Finished, Job, Plan
+from lineproof.engine.provider_suite import needs_events
 from lineproof.engine.task_logs import tail
 
 # Scenarios that mostly sleep can share a core, but each lane takes memory.
@@ -31,7 +32,7 @@ class _Lane:
     database: Path
     job: Job | None = None
     deadline: float = 0
-    #: The DAGs as they parsed under the job's own setup.
+    #: The DAGs as they parsed under the job's own setup, or after its run.
     reparsed: Mapping[str, DagFacts] = field(default_factory=dict)
 
 
@@ -75,8 +76,8 @@ class Pool:
             self._idle_samples = 0
 
     def _within_reach(self, job: Job) -> dict[str, DagFacts]:
-        """The job's DAG, and those that it can be seen to start."""
-        waiting = (dag.dag_id for dag in self.dags.values() if dag.waits_for_assets)
+        """The job's DAG, those that it can be seen to start, and those that would need the lane if it did."""
+        waiting = (name for name, dag in self.dags.items() if dag.waits_for_assets or needs_events(dag))
         return self._triggered_by([job.scenario.dag_id, *waiting])
 
     def _triggered_by(self, first: list[str]) -> dict[str, DagFacts]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
@@ -13,10 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lineproof.engine import operator_env
 from lineproof.engine.messages import DagFacts
 
 _OPERATOR = "OpenLineageTestOperator"
 _ARGUMENTS = ("event_templates", "event_count_assertions")
+_ANSWERS = "env_answers"
 
 #: Where each of the operator's tasks was made, by DAG and task id.
 _places: dict[tuple[str, str], traceback.FrameSummary] = {}
@@ -74,14 +76,34 @@ def with_variables(transport: Mapping[str, object], dags: Iterable[DagFacts]) ->
     return {"type": "composite", "transports": [transport, variables]}
 
 
-def operator_checks(dag: Any) -> tuple[str, ...]:
-    """The arguments of the DAG's checking tasks, each as JSON text."""
-    return tuple(
-        json.dumps(_arguments(dag, task), default=repr) for task in dag.tasks if _operator_class(task)
-    )
+def operator_checks(dag: Any, events: Mapping[str, list[Any]]) -> tuple[str, ...]:
+    """The arguments of the DAG's checking tasks, each as JSON text. ``events`` go by job name."""
+    checks = []
+    for task in dag.tasks:
+        if kind := _operator_class(task):
+            arguments = _arguments(dag, task)
+            if answers := operator_env.answers(task, kind, _templates(arguments), events):
+                arguments[_ANSWERS] = answers
+            checks.append(json.dumps(arguments, default=repr))
+    return tuple(checks)
 
 
-def _arguments(dag: Any, task: Any) -> dict[str, object]:
+def needs_events(dag: DagFacts) -> bool:
+    """Whether its checks use an ``env`` of their own, which passes nothing until it has seen the events."""
+    return any(_ANSWERS in json.loads(check) for check in dag.operator_checks if _ANSWERS in check)
+
+
+def _templates(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each template, with its job's name."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # the verifier says what is wrong
+        if "file_text" in arguments:
+            yield from ((event["job"]["name"], event) for event in json.loads(arguments["file_text"]))
+        for key, given in (arguments["event_templates"] or {}).items():
+            job = key.rpartition(".event.")[0]
+            yield from ((job, template) for template in (given if isinstance(given, list) else [given]))
+
+
+def _arguments(dag: Any, task: Any) -> dict[str, Any]:
     place = _places.get((dag.dag_id, task.task_id))
     arguments = {name: getattr(task, name, None) for name in _ARGUMENTS}
     arguments |= {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 import site
 import sys
 import sysconfig
@@ -60,6 +61,11 @@ def compile_ahead(files: Iterable[Path]) -> None:
         return compiled.get((path, data)) or _compile(self, data, path, *args, **options)
 
     setattr(SourceFileLoader, "source_to_code", source_to_code)  # noqa: B010
+
+
+def without_our_frames(traceback: str) -> str:
+    """An import error as it would read had no one been watching the imports."""
+    return re.sub(rf'  File "{re.escape(__file__)}", .*\n(?:    .*\n)*', "", traceback)
 
 
 class ImportGraph:

@@ -13,6 +13,7 @@ from lineproof.expected.helpers import HELPERS, KINDS, same
 from lineproof.expected.paths import MISSING
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.ledger import value_digest
 
 #: The variables that only a ledger can fill.
 FROM_LEDGER = frozenset({"execution", "dag_run"})
@@ -55,11 +56,22 @@ class Expression:
         return verdict
 
 
+class Answered(str):
+    """An expression that was evaluated elsewhere: with the digests of the values that passed, or an error."""
+
+    answer: list[str] | str
+
+
 def is_expression(value: object) -> bool:
     return isinstance(value, str) and "{{" in value
 
 
 def compile_expression(text: str, place: Location) -> Expression:
+    if isinstance(text, Answered):
+        if isinstance(text.answer, str):
+            raise LineproofError(text.answer, place)
+        passed = frozenset(text.answer)
+        return Expression(text, frozenset({"result"}), lambda given: value_digest(given["result"]) in passed)
     try:
         return _compiled(text)
     except ValueError as error:

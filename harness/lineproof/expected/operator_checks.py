@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lineproof.expected import flat
 from lineproof.expected.document import Items, Table, listed, parse, placed, read_text
+from lineproof.expected.expressions import Answered
 from lineproof.expected.model import ExpectedFile
 from lineproof.expected.reading import read
 from lineproof.expected.variants import base_name
@@ -25,6 +27,7 @@ def from_operator(
     The JSON object holds the operator's ``file_path`` or ``event_templates`` and its
     ``event_count_assertions``, with the ``file`` and ``line`` where the DAG makes it. ``file_text``, where it
     is given, stands in for the file's content, so that a capture can be verified away from the file.
+    ``env_answers`` holds what the operator's own Jinja ``env`` made of the expressions that need it.
     ``event_sort_fn``, ``fail_fast`` and ``clear_variables`` change no verdict, and are not read.
     """
     try:
@@ -37,18 +40,29 @@ def from_operator(
     counts = arguments.get("event_count_assertions") or {}
     if not isinstance(counts, dict):
         raise LineproofError("event_count_assertions must map patterns to counts", place)
+    answers = arguments.get("env_answers") or {}
     if arguments.get("file_path"):
         path = Path(arguments["file_path"])
-        events = _events_in(path, arguments.get("file_text"), place)
+        events = _answered(_events_in(path, arguments.get("file_text"), place), answers)
         pools, top = flat.pooled(events), events.place
     else:
         path, top = Path(place.file), place
-        pools = _pools(placed(arguments.get("event_templates"), place), place)
+        pools = _pools(_answered(placed(arguments.get("event_templates"), place), answers), place)
     flat.apply_counts(pools, counts, place)
     document = flat.as_document(
         pools, dag or arguments.get("dag_id") or flat.dag_of(pools, base_name(path)), top
     )
     return replace(read(document, path, Versions(airflow, provider)), flat=True)
+
+
+def _answered(value: Any, answers: Mapping[str, Any]) -> Any:
+    if answers and isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            value[key] = _answered(value[key], answers)
+    elif isinstance(value, str) and value in answers:
+        value = Answered(value)
+        value.answer = answers[value]
+    return value
 
 
 def _events_in(path: Path, text: str | None, place: Location) -> Items:

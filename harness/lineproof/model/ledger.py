@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 
 #: The states in which a task instance or a DAG run is over.
 ENDED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
+
+
+def value_digest(value: object) -> str:
+    """Stands for a value of an event, which may hold a secret, in a ledger."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, slots=True)
