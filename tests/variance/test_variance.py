@@ -121,6 +121,13 @@ def test_sets_are_the_same_in_any_order_but_not_in_any_spelling():
     assert steadied(["b", "a"], (*FACET, "task", "columns")) == ["b", "a"]
 
 
+def test_it_is_all_one_how_a_person_triggered_a_run_but_not_whether_one_did():
+    path = (*FACET, "dagRun", "triggered_by")
+    assert steadied("cli", path) == steadied("rest_api", path)
+    assert not steadied("cli", path).accepts("operator")
+    assert steadied("operator", path) == "operator"
+
+
 def test_a_stack_trace_keeps_its_exception():
     trace = (
         'Traceback (most recent call last):\n  File "/a.py", line 3\n    f()\nshop.errors.Late: by\n3 days\n'

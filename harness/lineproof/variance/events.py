@@ -68,6 +68,8 @@ def _text(text: str, place: Place | None, around: Surroundings) -> Any:
             return text
         case "opaque" if text:
             return Kind("text", text)
+        case "origin" if text in ("cli", "rest_api", "ui"):
+            return Pattern("(cli|rest_api|ui)$", "<cli, rest_api or ui>", text)
         case "url" if _URL.fullmatch(text):
             return Kind("url", text)
         case "version" if _VERSION.fullmatch(text):
