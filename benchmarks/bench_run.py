@@ -144,23 +144,25 @@ def examples(scratch, dag_test, args):
 
 
 def time_and_memory(command, project):
-    """Seconds, and the peak of the memory that the whole process tree holds (PSS)."""
-    began, peak = time.perf_counter(), 0
+    """Seconds; the peak of the whole process tree's memory (PSS); and that of its largest process (RSS)."""
+    began, tree, largest = time.perf_counter(), 0, 0
     with subprocess.Popen(command, cwd=project, stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
             with suppress(psutil.Error):
                 leader = psutil.Process(process.pid)
-                peak = max(peak, sum(map(proportional_size, [leader, *leader.children(recursive=True)])))
+                shares, sizes = zip(*map(memory, [leader, *leader.children(recursive=True)]), strict=True)
+                tree, largest = max(tree, sum(shares)), max(largest, *sizes)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
     assert process.returncode == 0
-    return time.perf_counter() - began, peak / 2**20
+    return time.perf_counter() - began, tree / 2**20, largest / 2**20
 
 
-def proportional_size(process):
+def memory(process):
     with suppress(psutil.Error):
-        return process.memory_full_info().pss
-    return 0
+        info = process.memory_full_info()
+        return info.pss, info.rss
+    return 0, 0
 
 
 def scale(scratch, dag_test, args):
@@ -173,8 +175,8 @@ def scale(scratch, dag_test, args):
             small, large = (time_and_memory([*INTERFACES[name], *extra], project) for project in projects)
             cells = [
                 f"{sizes[1]} {work}, {name}",
-                "{:.1f} s, {:.0f} MB".format(*large),
-                "{} {}: {:.1f} s, {:.0f} MB".format(sizes[0], work, *small),
+                "{:.1f} s, {:.0f} MB, {:.0f} MB".format(*large),
+                "{} {}: {:.1f} s, {:.0f} MB, {:.0f} MB".format(sizes[0], work, *small),
                 f"{large[0] / small[0]:.1f}x the time",
             ]
             print("|", " | ".join(cells), "| at most 11x |", flush=True)

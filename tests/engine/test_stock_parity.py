@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 from deepdiff import DeepDiff
 
+from lineproof import loop_facts
 from lineproof.captures import Capture
-from lineproof.expected import expected_paths
+from lineproof.expected import load
 from lineproof.pytest_plugin.project import project_of
 from lineproof.remote import RemoteEngine
+from services import free_port
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
@@ -73,6 +75,14 @@ def stock(request, deploy):
     """Each example's events from Celery workers and services that were started from the command line."""
     chosen = {item.callspec.params["name"] for item in request.session.items if item.path == request.path}
     scenarios = [c.scenario for c in project_of(request.config).cases if c.runnable and c.name in chosen]
+    found = {}
+    for enriched in (False, True):
+        if alike := [one for one in scenarios if one.setup.loop_facts == enriched]:
+            found |= on_stock_services(deploy, alike, enriched)
+    return found
+
+
+def on_stock_services(deploy, scenarios, enriched):
     bundle = {
         "name": "dags-folder",
         "classpath": "lineproof.engine.adapters.bundle.VersionedBundle",
@@ -84,18 +94,28 @@ def stock(request, deploy):
         ),
         "dag_processor.dag_bundle_config_list": json.dumps([bundle]),
     }
+    port = free_port()
+    transport = {"type": "http", "url": f"http://127.0.0.1:{port}"}
+    config["openlineage.transport"] = json.dumps(loop_facts.wrapped(transport) if enriched else transport)
+    if enriched:
+        config["openlineage.custom_run_facets"] = loop_facts.CARRIER
     env = {
         f"AIRFLOW_CONN_{name.upper()}": uri for s in scenarios for name, uri in s.setup.connections.items()
     }
     bare = [replace(one, setup=replace(one.setup, config={}, connections={})) for one in scenarios]
     with (
         deploy("celery", ROOT / "dags", config, env=env) as services,
-        RemoteEngine(services.url, collector_port=services.collector_port, timeout=900) as engine,
+        RemoteEngine(services.url, collector_port=port, timeout=900) as engine,
     ):
         return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in engine.run(bare)}
 
 
-@pytest.mark.parametrize("name", sorted(expected_paths(ROOT / "expected_events")))
+def scenario_names():
+    files = load(ROOT / "expected_events", airflow="3.4.1", provider="2.21.0")
+    return sorted(scenario.name for file in files for scenario in file.scenarios)
+
+
+@pytest.mark.parametrize("name", scenario_names())
 def test_the_engines_events_equal_those_of_stock_services(example, stock, name):
     capture, _ = example(name)
     differences = DeepDiff(stock[name], by_run(capture))

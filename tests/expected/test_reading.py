@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineproof.captures.values import path_text
-from lineproof.expected import expected_paths, load, loads
+from lineproof.expected import load, loads
 from lineproof.expected.document import parse, plain
 from lineproof.expected.paths import parse_path
 from lineproof.model.errors import LineproofError
@@ -268,7 +268,6 @@ def test_suffixes_choose_as_the_provider_does(tmp_path, airflow, suffix):
     for each in ("", "__af3", "__af3_3", "__af3_1_plus", "__af3_2_2_plus"):
         (tmp_path / f"etl{each}.json").write_text('[{"eventType": "START", "job": {"name": "etl.a"}}]')
     assert [file.path.name for file in load(tmp_path, airflow=airflow)] == [f"etl{suffix}.json"]
-    assert {dag: len(paths) for dag, paths in expected_paths(tmp_path).items()} == {"etl": 5}
     assert load(tmp_path)[0].undecided
 
 

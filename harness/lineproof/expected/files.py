@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.captures.reading import LEDGER_SUFFIX
-from lineproof.expected.document import Items, Table, parse, read_text
+from lineproof.expected.document import Items, Table, read_text
 from lineproof.expected.flat import dag_of, pooled
 from lineproof.expected.model import ExpectedFile
 from lineproof.expected.reading import loads
@@ -78,15 +78,6 @@ def one_for_each_dag(files: list[ExpectedFile]) -> list[ExpectedFile]:
             message = f"{other.path} is also for the DAG {file.dag!r}. Keep one, or part them with `requires`"
             raise LineproofError(message, Location(str(file.path), 1))
     return list(kept.values())
-
-
-def expected_paths(path: Path | str) -> dict[str, list[Path]]:
-    """The files of each DAG, for any version."""
-    found: dict[str, list[Path]] = {}
-    for file in find_files(Path(path)):
-        if dag := dag_named_in(parse(read_text(file), str(file)), file):
-            found.setdefault(dag, []).append(file)
-    return found
 
 
 def dag_named_in(document: Any, path: Path) -> str | None:
