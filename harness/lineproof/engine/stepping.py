@@ -52,9 +52,9 @@ class Stepper:
         self._seen: tuple[int, ...] | None = None
 
     def __call__(self, scheduler: Scheduler) -> bool:
-        began = time.monotonic()
+        began, freed = time.monotonic(), False
         while True:
-            freed = scheduler.collect()
+            freed |= scheduler.collect()
             busy = scheduler.busy()
             if not busy and not self._count("dag_run WHERE state IN ('queued', 'running')"):
                 if self._seen == journal.progress(self._db):
@@ -65,7 +65,9 @@ class Stepper:
             # let the next task start, or this one resume, before the last event is out.
             finishing = busy > self._count("task_instance WHERE state IN ('queued', 'running')")
             due = freed or waited >= self._tick(busy) or self._seen != journal.progress(self._db)
-            if waited >= _SETTLING or (due and not finishing):
+            # While the workers have tasks in hand, one pass can follow up many ends.
+            stocked = waited < _BUSY_TICK and self._count("task_instance WHERE state = 'queued'") > 0
+            if waited >= _SETTLING or (due and not finishing and not stocked):
                 break
             scheduler.serve(_TICK / 5)
         self._seen = journal.progress(self._db)

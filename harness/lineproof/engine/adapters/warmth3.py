@@ -37,6 +37,9 @@ _CHATTY = (
 def before_import() -> None:
     levels = " ".join(f"{name}=WARNING" for name in _CHATTY)
     os.environ.setdefault("AIRFLOW__LOGGING__NAMESPACE_LEVELS", levels)
+    # svcs imports every web framework that is installed, and Airflow uses it only with FastAPI.
+    unused: Any = dict.fromkeys(("svcs.aiohttp", "svcs.flask"))
+    sys.modules.update(unused)
 
 
 def reading_the_registry_of_metrics_once() -> None:

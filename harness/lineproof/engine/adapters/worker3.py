@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partialmethod
 from typing import Any
+from unittest.mock import patch
 
 #: What each task, or each fork that its listener makes, would otherwise import for itself.
 LAZY_IMPORTS = (
@@ -54,4 +56,28 @@ def noticing_at_once_that_a_task_has_exited() -> None:
     WatchedSubprocess._service_subprocess = service_or_wait
 
 
-SHORTCUTS = (noticing_at_once_that_a_task_has_exited,)
+def counting_the_start_as_a_heartbeat() -> None:
+    """Airflow notes the start as one, and the supervisor would send another at once."""
+    from airflow.sdk.execution_time.supervisor import ActivitySubprocess
+
+    started = ActivitySubprocess._on_child_started
+
+    def note_the_time(self: Any, *args: Any, **kwargs: Any) -> Any:
+        self._last_heartbeat_attempt = time.monotonic()
+        return started(self, *args, **kwargs)
+
+    ActivitySubprocess._on_child_started = note_the_time
+
+
+def storing_no_rendered_fields() -> None:
+    """Only the web UI and the public API read them. They are still sent, and checked."""
+    from airflow.models.taskinstance import TaskInstance
+
+    patch.object(TaskInstance, "update_rtif", lambda *_, **__: None).start()
+
+
+SHORTCUTS = (
+    noticing_at_once_that_a_task_has_exited,
+    counting_the_start_as_a_heartbeat,
+    storing_no_rendered_fields,
+)
