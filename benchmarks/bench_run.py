@@ -11,6 +11,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 import workloads
@@ -82,10 +83,17 @@ def recorded(dags):
     return dags.parent
 
 
+def beside_dag_test(dags, dag_test, rounds):
+    """The median seconds of ``dag.test()``, and of each interface. They take turns, as the machine drifts."""
+    project = recorded(dags)
+    taken = [(dag_test(dags), *(timed(one, project) for one in INTERFACES.values())) for _ in range(rounds)]
+    theirs, *ours = map(median, zip(*taken, strict=True))
+    return theirs, dict(zip(INTERFACES, ours, strict=True))
+
+
 def dozen(scratch, dag_test, args):
     dags = workloads.suite(scratch / "dozen/dags", 4 if args.quick else 12)
-    project, in_one_process = recorded(dags), dag_test(dags)
-    ours = {name: timed(command, project) for name, command in INTERFACES.items()}
+    in_one_process, ours = beside_dag_test(dags, dag_test, 1 if args.quick else 3)
     for name, seconds in ours.items():
         row(f"a dozen DAGs, {name}", seconds, "`dag.test()` in one process", in_one_process, "2x")
     if not args.quick:
@@ -97,19 +105,12 @@ def dozen(scratch, dag_test, args):
 
 def one_dag(scratch, dag_test, args):
     dags = workloads.write(scratch / "one/dags", "three_tasks", workloads.THREE_TASKS)
-    project, repeats = recorded(dags), range(1 if args.quick else 2)
-    theirs = min(dag_test(dags) for _ in repeats)
-    for name, command in INTERFACES.items():
-        row(
-            f"one three-task DAG, {name}",
-            min(timed(command, project) for _ in repeats),
-            "`dag.test()`",
-            theirs,
-            "2x",
-        )
+    theirs, ours = beside_dag_test(dags, dag_test, 1 if args.quick else 3)
+    for name, seconds in ours.items():
+        row(f"one three-task DAG, {name}", seconds, "`dag.test()`", theirs, "2x")
     with subprocess.Popen(
         [*LINEPROOF, "run", "--watch"],
-        cwd=project,
+        cwd=dags.parent,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
@@ -123,7 +124,7 @@ def one_dag(scratch, dag_test, args):
             times.append(time.perf_counter() - began)
             workloads.write(dags, "three_tasks", workloads.THREE_TASKS)
         watch.send_signal(signal.SIGINT)
-    row("saving that DAG in watch mode", sorted(times[1:])[1], "`dag.test()`", theirs, "8x")
+    row("saving that DAG in watch mode", median(times[1:]), "`dag.test()`", theirs, "8x")
 
 
 def examples(scratch, dag_test, args):
