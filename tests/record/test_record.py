@@ -173,7 +173,11 @@ def test_a_ledger_adds_iterations_silent_tasks_and_the_state(tmp_path):
     )
     file = yaml.safe_load(done.path.read_text())
     assert (file["state"], file["config"]) == ("failed", {"a.b": "1"})
-    assert done.notes == ("The DAG run failed, and the file expects that.",)
+    assert done.notes == (
+        "The DAG run failed, and the file expects that.",
+        "  etl.load, iteration 2, try 1: failed",
+        "If it should not fail, add the `connections` or `variables` that it lacks, and update the file.",
+    )
     assert file["runs"][0]["each"] == [{"iteration": 1, "try": 1}, {"iteration": 2, "try": 1, "ends": "FAIL"}]
     assert file["runs"][2:] == [
         {"task": "after", "never_runs": "Airflow sets it to upstream_failed without running it"},

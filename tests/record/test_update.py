@@ -6,9 +6,12 @@ import re
 from textwrap import dedent
 
 import pytest
+import yaml
 
 from lineproof.captures import Capture
 from lineproof.record import record
+from lineproof.rules.waivers import Waiver
+from lineproof.verify import Options
 from support import airflow_events as made
 from support.json_mutants import DROPPED, changed
 from support.recordings import (
@@ -67,6 +70,34 @@ def test_a_change_is_shown_and_needs_update(cli, tmp_path, monkeypatch):
     assert json.loads(cli(*command, "--update", "--format", "json")[1])["files"][0]["status"] == "updated"
     assert file.read_text() == before.replace(": 1}", ": 2}")
     assert cli(*command)[:2] == (0, "unchanged etl.yaml (2 runs)\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "setup"),
+    [
+        ("etl.yaml", "# mine\ndag: etl\nvariables: {day: 1}  # why\n"),
+        ("etl.json", '{"dag": "etl", "timeout": 9}'),
+    ],
+)
+def test_a_file_with_only_a_setup_is_filled_as_a_new_one_would_be(update, tmp_path, name, setup):
+    events = etl(task("load", retries=2))
+    text = update(setup, events, name=name)
+    (new,) = record(Capture.of(events), tmp_path / "new").files
+    assert yaml.safe_load(text) == yaml.safe_load(
+        new.path.read_text().removeprefix("format: 1")
+    ) | yaml.safe_load(setup)
+    assert text.startswith(setup) or name == "etl.json"
+
+
+def test_an_update_to_a_failed_dag_run_says_why_it_failed(tmp_path):
+    (tmp_path / "etl.yaml").write_text("dag: etl\nruns: [{task: load}]\n")
+    events = etl(task("load", ends="FAIL"), ends="FAIL")
+    (failed,) = (e for e in events if (e["eventType"], e["job"]["name"]) == ("FAIL", "etl.load"))
+    said = {"message": "no way in to postgres://etl:hunter22@db\nand more", "programmingLanguage": "python"}
+    failed["run"]["facets"]["errorMessage"] = {**failed["run"]["facets"]["parent"], **said}
+    waiver = Waiver("uri-credentials", "*", "it is what this test is about")
+    (done,) = record(Capture.of(events), tmp_path, update=True, options=Options(waivers=(waiver,))).files
+    assert done.notes[1] == "  etl.load, try 1: no way in to postgres://etl:***@db"
 
 
 def test_only_what_no_longer_holds_is_touched(update):

@@ -90,3 +90,9 @@ def test_when_every_expected_file_must_find_its_dag(tmp_path, paths, expected, w
     (tmp_path / "expected_events/a.yaml").touch()
     settings = replace(Settings(), dags=(tmp_path / "dags",), expected=tmp_path / "expected_events")
     assert Request(tuple(tmp_path / path for path in paths)).covers(tmp_path / expected, settings) is whole
+
+
+def test_the_bare_command_lists_what_it_can_do(cli):
+    status, _, err = cli()
+    assert status == 2
+    assert "write expected files from DAGs" in err

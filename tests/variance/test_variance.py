@@ -128,6 +128,16 @@ def test_it_is_all_one_how_a_person_triggered_a_run_but_not_whether_one_did():
     assert steadied("operator", path) == "operator"
 
 
+def test_the_date_in_a_rendered_bash_command_varies_and_one_in_python_source_does_not():
+    def code(language):
+        facet = {"language": language, "sourceCode": f"export --day {TODAY}"}
+        return steadied(facet, ("job", "facets", "sourceCode"))["sourceCode"]
+
+    assert code("bash").accepts("export --day 2028-02-03")
+    assert not code("bash").accepts("import --day 2028-02-03")
+    assert code("python") == f"export --day {TODAY}"
+
+
 def test_a_stack_trace_keeps_its_exception():
     trace = (
         'Traceback (most recent call last):\n  File "/a.py", line 3\n    f()\nshop.errors.Late: by\n3 days\n'

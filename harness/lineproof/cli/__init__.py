@@ -49,6 +49,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             module = import_module(f"lineproof.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(execute=module.execute)
+    if not argv:
+        parser.exit(2, parser.format_help())
     return parser.parse_args(argv)
 
 

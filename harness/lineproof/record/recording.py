@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from lineproof import matching
 from lineproof.captures import Capture
@@ -17,16 +17,14 @@ from lineproof.captures.secrets import Secrets
 from lineproof.expected import ExpectedFile, load, loads
 from lineproof.expected.document import read_text
 from lineproof.expected.files import ENDINGS
-from lineproof.expected.schema import FORMAT
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location, Verdict
+from lineproof.record.drafting import drafted, failure_notes, filled
 from lineproof.record.editing import Editor
 from lineproof.record.facts import FactReader
-from lineproof.record.flat import flat_text
 from lineproof.record.folding import folded
-from lineproof.record.layout import lay_out, yaml_text
 from lineproof.record.parts import Part, parts_of
-from lineproof.record.spelling import Block, Lines
+from lineproof.record.spelling import Lines
 from lineproof.record.templates import Writer
 from lineproof.record.updating import Updater
 from lineproof.record.versions import Reach, condition_for, series_of, stamp
@@ -110,12 +108,15 @@ def record(
     for job in jobs:
         reader = FactReader(Writer(secrets, job.old.flat if job.old else flat))
         if job.old is None:
-            _draft(job, capture, reader, config or {})
+            job.text, job.notes = drafted(job.part, capture, reader, config or {})
             continue
         job.before = job.text = read_text(job.path)
         if _name(job) in failing and not job.old.skip:
             waived = [finding for finding in first.waived if finding.scenario == _name(job)]
-            job.text = _updated(job, capture, reader, waived, versions)
+            whole = filled(job.before, job.path, job.part, capture, reader)
+            job.text = whole or _updated(job, capture, reader, waived, versions)
+            if job.old.state != job.part.state:
+                job.notes += failure_notes(job.part, secrets)
 
     def read(job: _Job) -> ExpectedFile:
         if job.old and job.text == job.before:
@@ -172,32 +173,6 @@ def _plan(parts: list[Part], folder: Path, existing: Sequence[ExpectedFile], fla
         taken.add(str(path).lower())
         jobs.append(_Job(part, path, old))
     return jobs
-
-
-def _draft(job: _Job, capture: Capture, reader: FactReader, config: Mapping[str, str]) -> None:
-    part, writer = job.part, reader.writer
-    notes = ["The DAG run failed, and the file expects that."] * (part.state == "failed")
-    if writer.flat:
-        job.text = flat_text(part.runs, reader)
-        return
-    head: dict[str, Any] = Block(format=FORMAT, **({"dag": part.dag} if part.dag else {}))
-    if versions := stamp(capture.airflow, capture.provider):
-        head["recorded_with"] = Lines([versions])
-    for key, values in (("config", config), ("conf", part.conf)):
-        for name, value in values.items() if isinstance(values, Mapping) else ():
-            if writer.holds_a_secret({name: value}):
-                notes.append(f"{writer.secrets.mask(name)} may hold a secret, so it is left out of `{key}`.")
-            else:
-                head.setdefault(key, Block())[name] = value
-    flags = {"loop_facts": part.enriched, "state": part.state == "failed" and "failed"}
-    head.update({key: value for key, value in flags.items() if value})
-    if part.among_others:
-        head["closed"] = False
-    body = lay_out(part.runs, part.dag, reader, failed=part.state == "failed")
-    body["runs"] += part.silences()
-    if part.dag and not part.own_runs and not part.ledger:
-        body["runs"].append({"dag": part.dag, "count": 0})
-    job.text, job.notes = yaml_text(head, body), tuple(notes)
 
 
 def _updated(

@@ -59,6 +59,10 @@ class Steadier:
         name, content = value.get("key"), value.get("value")
         if isinstance(name, str) and isinstance(content, str) and place_of((*keys, name)) == "version":
             steadied["value"] = _text(content, "version", around)
+        # BashOperator gives its command as rendered, with the day's dates in it.
+        code = value.get("sourceCode")
+        if keys[-1:] == ("sourceCode",) and value.get("language") == "bash" and isinstance(code, str):
+            steadied["sourceCode"] = steady_text(code, around)
         return steadied
 
 
