@@ -21,7 +21,8 @@ from lineproof.captures.join import apart, join
 from lineproof.captures.ledger_file import ledger_path, read_ledger
 from lineproof.captures.reading import LEDGER_SUFFIX, Entry, read_entries
 from lineproof.captures.secrets import recover
-from lineproof.captures.traces import Trace, Traces, canonical, in_time_order, run_id_of
+from lineproof.captures.trace import Trace, in_time_order
+from lineproof.captures.traces import Traces, canonical, run_id_of
 from lineproof.captures.values import instant
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location

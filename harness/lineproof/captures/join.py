@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lineproof.captures.traces import Mark, Position, Trace, Traces, subject
+from lineproof.captures.trace import Mark, Position, Trace, subject
+from lineproof.captures.traces import Traces
 from lineproof.model.ledger import DagRunRecord, Execution, Ledger
 
 Record = Execution | DagRunRecord

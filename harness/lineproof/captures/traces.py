@@ -1,154 +1,26 @@
-"""The few facts of each run that are kept while its events stream past."""
+"""Builds the trace of each run, one event at a time."""
 
 from __future__ import annotations
 
-import math
 import re
 import zlib
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
 import orjson
 
+from lineproof.captures.trace import Job, Mark, Position, Relative, Trace, in_time_order, subject
 from lineproof.captures.values import dig, instant
 from lineproof.loop_facts import MARKER
-from lineproof.model.findings import Location
 from lineproof.model.ledger import DagRunRecord, Execution
-from lineproof.model.runs import TERMINAL, describe
+from lineproof.model.runs import TERMINAL
 
-_Shared = TypeVar("_Shared", "Job", "Position", "Relative")
+_Shared = TypeVar("_Shared", Job, Position, Relative)
 _NOTHING: dict[str, Any] = {}
 _TYPES = {name: name for name in ("START", "RUNNING", "OTHER", *TERMINAL)}
-_RANKS = {"START": 0, **dict.fromkeys(TERMINAL, 2)}
 _PROVIDER = re.compile(r"/providers-openlineage/(\d[^/]*)")
 _EXECUTING = re.compile(r", in execute\b")
 _RENDERING = re.compile(r"render_template|jinja2")
-
-
-class Job(NamedTuple):
-    """What an event says it is about."""
-
-    name: str
-    namespace: str
-    kind: Literal["dag", "task", "other"] = "other"
-    dag: str | None = None
-    dag_run_id: str | None = None
-    task: str | None = None
-    clear_number: int | None = None
-    #: Whether it has Airflow's own run facet, which a state set by hand lacks.
-    detailed: bool = False
-    deferrable: bool = False
-    airflow: str | None = None
-
-
-class Position(NamedTuple):
-    """Which execution of its task an event says it is about."""
-
-    iteration: int | None = None
-    map_index: int | None = None
-    try_number: int | None = None
-    trajectory: int | None = None
-
-
-class Relative(NamedTuple):
-    """A parent or a root, as an event names it."""
-
-    run_id: str | None
-    name: str | None
-    namespace: str | None
-
-
-@dataclass(slots=True, eq=False)
-class Mark:
-    """What is kept of one event. Not frozen, which would triple the cost of making one."""
-
-    time: float | None
-    type: str | None
-    digest: int
-    job: Job
-    position: Position
-    parent: Relative | None
-    root: Relative | None
-    file: str
-    line: int
-
-    @property
-    def location(self) -> Location:
-        return Location(self.file, self.line)
-
-    @property
-    def by_hand(self) -> bool:
-        """Whether it has the shape of the event for a task's state that was set from outside the task."""
-        return self.job.kind == "task" and not self.job.detailed and self.type in TERMINAL
-
-
-def in_time_order(time: float | None, event_type: str | None, digest: int) -> tuple[float, int, int]:
-    """A sort key that owes nothing to the order of the file."""
-    rank = _RANKS.get(event_type or "", 1)
-    return (math.inf if rank else -math.inf) if time is None else time, rank, digest
-
-
-@dataclass(slots=True, eq=False)
-class Trace:
-    """A run without its events' bodies. The join fills in the ledger's side."""
-
-    run_id: str
-    marks: list[Mark]
-    job: Job
-    position: Position
-    scenario: str | None = None
-    #: What Airflow recorded for it: more than one record only where a runId was reused.
-    records: tuple[Execution | DagRunRecord, ...] = ()
-
-    @property
-    def execution(self) -> Execution | None:
-        return self.records[0] if self.records and isinstance(self.records[0], Execution) else None
-
-    @property
-    def parent(self) -> Relative | None:
-        for mark in self.marks:
-            if mark.parent:
-                return mark.parent
-        return None
-
-    @property
-    def root(self) -> Relative | None:
-        for mark in self.marks:
-            if mark.root:
-                return mark.root
-        return None
-
-    @property
-    def end(self) -> Mark | None:
-        for mark in reversed(self.marks):
-            if mark.type in TERMINAL:
-                return mark
-        return None
-
-    @property
-    def label(self) -> str:
-        return describe(self.job.name, *self.position)
-
-    def attempts(self) -> list[list[Mark]]:
-        """Its events, split wherever a START shows that another execution took the same runId."""
-        if sum([mark.type == "START" for mark in self.marks]) < 2:
-            return [self.marks]
-        attempts: list[list[Mark]] = []
-        latest: dict[object, list[Mark]] = {}
-        ended: set[int] = set()
-        for mark in self.marks:
-            key = mark.job.name, mark.job.dag_run_id, mark.position
-            attempt = latest.get(key)
-            if not attempts or (mark.type == "START" and (attempt is None or id(attempt) in ended)):
-                attempt = latest[key] = []
-                attempts.append(attempt)
-            attempt = attempts[-1] if attempt is None else attempt
-            attempt.append(mark)
-            if mark.type in TERMINAL:
-                ended.add(id(attempt))
-        # An end with a START dated after it is one execution with a wrong clock.
-        return attempts if all(attempt[0].type == "START" for attempt in attempts) else [self.marks]
 
 
 def canonical(data: dict[str, Any]) -> bytes:
@@ -310,20 +182,6 @@ def stage_of_failure(stack_trace: str) -> Literal["executing", "rendering"] | No
     if _EXECUTING.search(stack_trace):
         return "executing"
     return "rendering" if _RENDERING.search(stack_trace) else None
-
-
-def subject(marks: list[Mark]) -> tuple[Job, Position]:
-    """What the first event that has Airflow's facet says, or else what the names tell."""
-    for mark in marks:
-        if mark.job.detailed and mark.job.dag:
-            return mark.job, mark.position
-    mark = marks[0]
-    job = mark.job
-    if job.kind == "dag":
-        job = job._replace(dag=job.name)
-    elif job.kind == "task" and mark.parent and job.name.startswith(f"{(dag := mark.parent.name)}."):
-        job = job._replace(dag=dag, task=job.name.removeprefix(f"{dag}."))
-    return job, mark.position
 
 
 def _order(mark: Mark) -> tuple[float, int, int]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.traces import Trace
+from lineproof.captures.trace import Trace
 from lineproof.captures.values import dig
 from lineproof.catalog.consumer import Consumer, Source, load_consumer
 from lineproof.catalog.values import CONVERSIONS, emails_past, owner_names

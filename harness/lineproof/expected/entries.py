@@ -12,7 +12,8 @@ from typing import Any
 from lineproof.expected.compiling import check_variables, compile_template, variables_used
 from lineproof.expected.counts import NONE, ONE, SOME, Count, parse_count
 from lineproof.expected.document import Table, listed, plain, suggestion
-from lineproof.expected.expressions import FROM_RUN, is_expression
+from lineproof.expected.evaluating import FROM_RUN
+from lineproof.expected.expressions import is_expression
 from lineproof.expected.helpers import HELPERS
 from lineproof.expected.model import (
     BLOCKS,

@@ -17,7 +17,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from lineproof.expected.document import suggestion
-from lineproof.expected.expressions import Expression
+from lineproof.expected.evaluating import Expression
 from lineproof.expected.helpers import FILTERS, HELPERS, is_number, same
 from lineproof.expected.paths import MISSING
 from lineproof.model.ledger import DagRunRecord, Execution

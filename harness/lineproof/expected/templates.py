@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from lineproof.captures.values import KeyPath
 from lineproof.expected.counts import ONE, Count
-from lineproof.expected.expressions import FROM_LEDGER, FROM_RUN, Expression
+from lineproof.expected.evaluating import FROM_LEDGER, FROM_RUN, Expression
 from lineproof.expected.helpers import same
 from lineproof.expected.pairing import Demand, pair
 from lineproof.expected.paths import MISSING, FieldPath

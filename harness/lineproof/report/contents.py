@@ -9,7 +9,8 @@ from typing import Any
 
 from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets, may_hold_credentials
-from lineproof.captures.traces import Trace, canonical, in_time_order, run_id_of
+from lineproof.captures.trace import Trace, in_time_order
+from lineproof.captures.traces import canonical, run_id_of
 from lineproof.captures.values import instant
 from lineproof.expected import ExpectedFile
 from lineproof.expected.paths import parse_path

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from lineproof.captures.traces import Trace, Traces
+from lineproof.captures.trace import Trace
+from lineproof.captures.traces import Traces
 from lineproof.captures.values import dig
 
 

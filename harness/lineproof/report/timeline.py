@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lineproof.captures.traces import Job, Trace, Traces
+from lineproof.captures.trace import Job, Trace
+from lineproof.captures.traces import Traces
 from lineproof.expected.versions import within
 
 # A longer chain of parents is most likely a cycle.

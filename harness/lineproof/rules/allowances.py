@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from lineproof.captures.traces import Mark, Trace, stage_of_failure
+from lineproof.captures.trace import Mark, Trace
+from lineproof.captures.traces import stage_of_failure
 from lineproof.rules.evidence import Evidence
 
 # The first releases to tell a listener, and so to emit an event, when a task skips itself.

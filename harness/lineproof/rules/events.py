@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.traces import Trace
+from lineproof.captures.trace import Trace
 from lineproof.captures.values import dig
 from lineproof.model.findings import Finding, Location
 from lineproof.rules.leaks import no_secrets, within_budget

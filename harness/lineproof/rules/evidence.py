@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lineproof.captures.traces import Mark, Trace, Traces
+from lineproof.captures.trace import Mark, Trace
+from lineproof.captures.traces import Traces
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Ledger
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from lineproof.captures.traces import Mark, Relative, Trace
+from lineproof.captures.trace import Mark, Relative, Trace
 from lineproof.model.findings import Finding
 from lineproof.rules.evidence import CLOCK_TOLERANCE, Evidence, about, span
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from lineproof.captures.join import Record, job_name, position_of
-from lineproof.captures.traces import Position, Trace
+from lineproof.captures.trace import Position, Trace
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
 from lineproof.model.runs import TERMINAL, describe

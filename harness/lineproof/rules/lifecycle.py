@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from lineproof.captures.join import job_name, position_of
-from lineproof.captures.traces import Mark, Position, Trace, subject
+from lineproof.captures.trace import Mark, Position, Trace, subject
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
 from lineproof.model.runs import TERMINAL, describe

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from lineproof.captures.traces import Trace, Traces
+from lineproof.captures.trace import Trace
+from lineproof.captures.traces import Traces
 from lineproof.model.ledger import Ledger, ScenarioRecord
 
 if TYPE_CHECKING:
