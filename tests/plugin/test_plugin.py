@@ -144,7 +144,11 @@ def test_a_dag_that_does_not_import_is_a_collection_error(pytester, project):
 def test_recording_under_xdist(pytester, real_cache):
     for name in ("a", "b"):
         write_dag(pytester.path, name)
-    pytester.runpytest_subprocess("--lineproof-record", "-n", "2").assert_outcomes(passed=2)
+    result = pytester.runpytest_subprocess("--lineproof-record", "-n", "2")
+    result.assert_outcomes(passed=2)
+    result.stdout.fnmatch_lines(
+        ["note: Created expected_events/a.yaml.", "note: Created expected_events/b.yaml."]
+    )
     assert sorted(path.name for path in (pytester.path / "expected_events").iterdir()) == ["a.yaml", "b.yaml"]
     write_dag(pytester.path, "b", decorator="@task(retries=4)")
     result = pytester.runpytest_subprocess("--lineproof-record")

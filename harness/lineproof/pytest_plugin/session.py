@@ -6,6 +6,7 @@ import pickle
 import shutil
 import tempfile
 from dataclasses import replace
+from os.path import relpath
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,10 @@ class _Session:
     def run(self, item: ScenarioItem) -> None:
         suite, case = self._project.suite, item.case
         capture = suite.capture(self._project.outcome(case)) if case.runnable else None
+        written = Verdict()
         if capture and self._project.recording:
-            case = self._recorded(case, capture)
-        verdict = suite.judge(case, capture)
+            case, written = self._recorded(case, capture)
+        verdict = suite.judge(case, capture) + written
         self._store(case, verdict, capture)
         text = findings_text(verdict.findings)
         if not verdict.ok:
@@ -71,8 +73,8 @@ class _Session:
             pytest.fail(text + (f"\n\nTo verify this capture again: {again}" if again else ""), pytrace=False)
         item.add_report_section("call", "lineproof", text)
 
-    def _recorded(self, case: Case, capture: Capture) -> Case:
-        """Write or update the case's file, and return the case as that file now has it."""
+    def _recorded(self, case: Case, capture: Capture) -> tuple[Case, Verdict]:
+        """Write or update the case's file. Return the case as the file has it, and what was written."""
         from lineproof.record import record
         from lineproof.render.recording import recording_text
 
@@ -91,7 +93,13 @@ class _Session:
                 kept.keep(capture)
             pytest.fail(text, pytrace=False)
         print(text)
-        return replace(case, files=tuple(one.file for one in recording.files if one.file) or case.files)
+        notes = tuple(
+            " ".join([f"{one.status.capitalize()} {relpath(one.path)}.", *map(str.strip, one.notes)])
+            for one in recording.files
+            if one.status in ("created", "updated")
+        )
+        files = tuple(one.file for one in recording.files if one.file)
+        return replace(case, files=files or case.files), Verdict(notes=notes)
 
     def _store(self, case: Case, verdict: Verdict, capture: Capture | None) -> None:
         option, suite = self._config.option, self._project.suite
