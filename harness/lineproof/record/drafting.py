@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
 from lineproof.captures.values import dig
+from lineproof.expected import ExpectedFile
 from lineproof.expected.schema import FORMAT
 from lineproof.record.editing import Editor
 from lineproof.record.facts import FactReader
@@ -20,7 +20,7 @@ from lineproof.record.versions import stamp
 
 _SETUP = {
     *("format", "dag", "description", "requires", "config", "conf", "connections", "variables", "env"),
-    *("real_waits", "timeout", "steps", "waivers", "known_bugs", "logs"),
+    *("real_waits", "timeout", "loop_facts", "steps", "waivers", "known_bugs", "logs"),
 }
 
 
@@ -70,10 +70,12 @@ def failure_notes(part: Part, secrets: Secrets) -> tuple[str, ...]:
     return ("The DAG run failed, and the file expects that.", *causes[:3], advice)
 
 
-def filled(text: str, path: Path, part: Part, capture: Capture, reader: FactReader) -> str | None:
+def filled(text: str, old: ExpectedFile, part: Part, capture: Capture, reader: FactReader) -> str | None:
     """A file that holds only a setup gets all that a new file would."""
-    editor = Editor(text, is_json=path.suffix.lower() == ".json")
-    if reader.writer.flat or not editor.root.members().keys() <= _SETUP:
+    editor = Editor(text, is_json=old.path.suffix.lower() == ".json")
+    allowed = _SETUP | {"state"} if old.state == part.state else _SETUP
+    # An enriched twin would not pass what is pinned of the stock events.
+    if old.flat or len(old.scenarios) > 1 or not editor.root.members().keys() <= allowed:
         return None
     versions, failed = stamp(capture.airflow, capture.provider), part.state == "failed"
     head = {"recorded_with": versions and Lines([versions]), "state": failed and "failed"}

@@ -113,7 +113,7 @@ def record(
         job.before = job.text = read_text(job.path)
         if _name(job) in failing and not job.old.skip:
             waived = [finding for finding in first.waived if finding.scenario == _name(job)]
-            whole = filled(job.before, job.path, job.part, capture, reader)
+            whole = filled(job.before, job.old, job.part, capture, reader)
             job.text = whole or _updated(job, capture, reader, waived, versions)
             if job.old.state != job.part.state:
                 job.notes += failure_notes(job.part, secrets)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lineproof.captures.values import dig
 from lineproof.collector.body import Received
 from lineproof.collector.journal import Journal
 from lineproof.loop_facts import MARKER
@@ -121,15 +122,9 @@ def _arrival(offset: int, size: int, data: dict[str, Any]) -> Arrival:
         _text(data, "run", "runId"),
         _text(data, "run", "facets", "parent", "run", "runId"),
         dag_run,
-        _at(data, "run", "facets", MARKER) is not None,
+        dig(data, "run", "facets", MARKER) is not None,
     )
 
 
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _text(data: dict[str, Any], *keys: str) -> str | None:
-    return value if isinstance(value := _at(data, *keys), str) else None
+    return value if isinstance(value := dig(data, *keys), str) else None
