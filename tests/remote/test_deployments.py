@@ -1,6 +1,7 @@
 """The remote engine on Celery with two workers, and on Airflow 2."""
 
 import json
+import signal
 import threading
 import time
 from collections import Counter
@@ -18,6 +19,7 @@ from lineproof.model.scenario import Scenario, Setup, Step
 from lineproof.remote import RemoteEngine
 from lineproof.remote.api import PASSWORD, TOKEN, USERNAME, Api
 from lineproof.verify import verify
+from support.projects import finish, start, write_expected
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
@@ -298,6 +300,26 @@ def test_a_hung_task_is_named_and_its_dag_run_is_ended(deployment, api):
     assert record.aborted == "timed out after 45 s, waiting for hangs.hangs_once, try 1 (running)"
     assert not verify(capture).ok
     assert api.get(f"/dags/hangs/dagRuns/{record.dag_run_id}")["state"] == "failed"
+
+
+@pytest.mark.parametrize(("module", "stop"), [("lineproof", signal.SIGINT), ("pytest", signal.SIGTERM)])
+def test_an_interrupted_run_is_ended_and_its_dag_paused_again(deployment, api, tmp_path, module, stop):
+    def running():
+        return [
+            r["dag_run_id"] for r in api.pages("/dags/hangs/dagRuns", "dag_runs") if r["state"] == "running"
+        ]
+
+    api.call("PATCH", "/dags/hangs", json={"is_paused": True})
+    write_expected(tmp_path, "hangs")
+    first, prefix = ("run", "--") if module == "lineproof" else ("expected_events", "--lineproof-")
+    where = [f"{prefix}airflow-url={deployment.url}", f"{prefix}collector={deployment.collector_port}"]
+    process = start(tmp_path, first, *where, module=module)
+    (run_id,) = wait_for(running)
+    process.send_signal(stop)
+    status, output = finish(process)
+    assert status == {"lineproof": 130, "pytest": pytest.ExitCode.INTERRUPTED}[module], output
+    assert api.get(f"/dags/hangs/dagRuns/{run_id}")["state"] == "failed"
+    assert api.get("/dags/hangs")["is_paused"]
 
 
 def test_the_verdict_after_a_killed_worker_is_what_really_happened(deployment):

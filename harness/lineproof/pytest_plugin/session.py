@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import shutil
+import signal
 import tempfile
 from dataclasses import replace
 from os.path import relpath
@@ -32,6 +33,8 @@ def activate(config: pytest.Config) -> None:
         raise pytest.UsageError(f"lineproof: {error}") from None
     if option.lineproof_airflow_url and getattr(option, "numprocesses", None):
         raise pytest.UsageError("lineproof: one Airflow sends to one collector, so leave out -n")
+    if option.lineproof_airflow_url:  # CI cancels with SIGTERM, and that Airflow must be left as it was found
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     config.addinivalue_line("markers", "lineproof: a scenario, collected from a DAG and its expected file")
     session = _Session(config, project)
     config.pluginmanager.register(session, "lineproof-session")
