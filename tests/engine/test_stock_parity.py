@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from deepdiff import DeepDiff
 from lineproof import loop_facts
 from lineproof.captures import Capture
 from lineproof.expected import load
+from lineproof.model.versions import release
 from lineproof.pytest_plugin.project import project_of
 from lineproof.remote import RemoteEngine
 from services import free_port
@@ -19,6 +21,7 @@ from services import free_port
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 ROOT = Path(__file__).parents[2]
+AIRFLOW = release(version("apache-airflow"))
 # Written apart from lineproof's own notion of what varies, so that a fault there cannot hide one here.
 IDS_TIMES_AND_ADDRESSES = {
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "<uuid>",
@@ -72,7 +75,7 @@ def emission_rules(scenario):
 
 @pytest.fixture(scope="module")
 def stock(request, deploy):
-    """Each example's events from Celery workers and services that were started from the command line."""
+    """Each example's events from workers and services that were started from the command line."""
     chosen = {item.callspec.params["name"] for item in request.session.items if item.path == request.path}
     scenarios = [c.scenario for c in project_of(request.config).cases if c.runnable and c.name in chosen]
     found = {}
@@ -104,7 +107,7 @@ def on_stock_services(deploy, scenarios, enriched):
     }
     bare = [replace(one, setup=replace(one.setup, config={}, connections={})) for one in scenarios]
     with (
-        deploy("celery", ROOT / "dags", config, env=env) as services,
+        deploy("celery" if AIRFLOW >= (3, 4) else "twin", ROOT / "dags", config, env=env) as services,
         RemoteEngine(services.url, collector_port=port, timeout=900) as engine,
     ):
         return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in engine.run(bare)}

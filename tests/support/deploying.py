@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from contextlib import contextmanager
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 import pytest
@@ -28,6 +28,9 @@ def deploy(request, tmp_path_factory):
             packages += ["apache-airflow-providers-celery", "redis", "asyncpg", "psycopg[binary]"]
             # The same libraries as here, so that its events can be compared with the engine's.
             packages += [f"{name}=={version(name)}" for name in SHOWN_IN_EVENTS]
+        elif kind == "twin":  # LocalExecutor, on all that is installed here
+            packages = [f"{d.name}=={d.version}" for d in distributions() if d.name != "lineproof"]
+            packages += ["asyncpg"]
         else:
             packages = ["apache-airflow==2.11.2", f"{PROVIDER}==2.20.3"]
         packages += ["apache-airflow-providers-sqlite", "psycopg2-binary", "-e", request.config.rootpath]
@@ -46,7 +49,8 @@ def deploy(request, tmp_path_factory):
         except DeploymentError as missing:
             pytest.skip(str(missing))
         # The DAG files do not change, and parsing them again would only take time from the tasks.
-        section = "dag_processor" if kind == "celery" else "scheduler"
+        old = kind == "airflow2" or version("apache-airflow").startswith("2.")
+        section = "scheduler" if old else "dag_processor"
         config = {f"{section}.min_file_process_interval": "3600", **config}
         options |= {"postgres": True, "celery": kind == "celery", "config": config}
         deployment = Deployment(tmp_path_factory.mktemp(kind), dags, python_for(kind), **options)
