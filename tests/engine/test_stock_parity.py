@@ -96,6 +96,9 @@ def on_stock_services(deploy, scenarios, enriched):
             [rule for one in scenarios for rule in emission_rules(one)]
         ),
         "dag_processor.dag_bundle_config_list": json.dumps([bundle]),
+        # No DAG has to be unpaused, which on Airflow 2 would start its whole history.
+        "core.dags_are_paused_at_creation": "False",
+        "scheduler.use_job_schedule": "False",
     }
     port = free_port()
     transport = {"type": "http", "url": f"http://127.0.0.1:{port}"}
@@ -110,7 +113,9 @@ def on_stock_services(deploy, scenarios, enriched):
         deploy("celery" if AIRFLOW >= (3, 4) else "twin", ROOT / "dags", config, env=env) as services,
         RemoteEngine(services.url, collector_port=port, timeout=900) as engine,
     ):
-        return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in engine.run(bare)}
+        outcomes = list(engine.run(bare))
+        assert [record.aborted for one in outcomes for record in one.ledger.scenarios if record.aborted] == []
+        return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in outcomes}
 
 
 def scenario_names():
