@@ -179,6 +179,7 @@ class Deployment:
             "api.base_url": self.url,
             "api.expose_config": "True",
             "api_auth.jwt_secret": secrets.token_hex(32),
+            "api_auth.jwt_issuer": "airflow",  # without one, Airflow 3.0 makes no token with newer PyJWT
             "core.execution_api_server_url": f"{self.url}/execution/",
             "core.simple_auth_manager_users": "admin:admin",
             "core.simple_auth_manager_passwords_file": str(self.home / "passwords.json"),
