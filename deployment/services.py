@@ -176,7 +176,7 @@ class Deployment:
                 "webserver.web_server_worker_timeout": str(START_TIMEOUT),
             }
         return common | {
-            "api.base_url": self.url,
+            "api.base_url": f"{self.url}/",  # Airflow 3.0 appends to it as it is
             "api.expose_config": "True",
             "api_auth.jwt_secret": secrets.token_hex(32),
             "api_auth.jwt_issuer": "airflow",  # without one, Airflow 3.0 makes no token with newer PyJWT

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections import defaultdict
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +23,7 @@ pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 ROOT = Path(__file__).parents[2]
 AIRFLOW = release(version("apache-airflow"))
+HAS_POLICY = release(version("apache-airflow-providers-openlineage")) >= (2, 19)
 # Written apart from lineproof's own notion of what varies, so that a fault there cannot hide one here.
 IDS_TIMES_AND_ADDRESSES = {
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "<uuid>",
@@ -78,23 +80,27 @@ def stock(request, deploy):
     """Each example's events from workers and services that were started from the command line."""
     chosen = {item.callspec.params["name"] for item in request.session.items if item.path == request.path}
     scenarios = [c.scenario for c in project_of(request.config).cases if c.runnable and c.name in chosen]
-    found = {}
-    for enriched in (False, True):
-        if alike := [one for one in scenarios if one.setup.loop_facts == enriched]:
-            found |= on_stock_services(deploy, alike, enriched)
-    return found
+    groups = defaultdict(list)
+    for one in scenarios:
+        groups[one.setup.loop_facts, () if HAS_POLICY else tuple(one.setup.config.items())].append(one)
+    return {
+        name: runs
+        for (enriched, config), alike in groups.items()
+        for name, runs in on_stock_services(deploy, alike, enriched, dict(config)).items()
+    }
 
 
-def on_stock_services(deploy, scenarios, enriched):
+def on_stock_services(deploy, scenarios, enriched, config):
     bundle = {
         "name": "dags-folder",
         "classpath": "lineproof.engine.adapters.bundle.VersionedBundle",
         "kwargs": {},
     }
-    config = {
-        "openlineage.emission_policy": json.dumps(
-            [rule for one in scenarios for rule in emission_rules(one)]
-        ),
+    if HAS_POLICY:
+        config["openlineage.emission_policy"] = json.dumps(
+            [r for one in scenarios for r in emission_rules(one)]
+        )
+    config |= {
         "dag_processor.dag_bundle_config_list": json.dumps([bundle]),
         # No DAG has to be unpaused, which on Airflow 2 would start its whole history.
         "core.dags_are_paused_at_creation": "False",
