@@ -1,6 +1,7 @@
 """Small projects on disk, and lineproof run on them as a user would run it."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -55,6 +56,8 @@ def start(root, *argv, module="lineproof", env=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        # A shell starts its background jobs, and so perhaps pytest, deaf to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
