@@ -12,14 +12,12 @@ pytestmark = pytest.mark.airflow
 
 
 def test_a_dag_that_speaks_of_sleeping_overtakes_those_in_the_queue(tmp_path):
-    # The first keeps the only lane computing until all are queued.
-    write_dag(tmp_path, "first", "sum(range(30_000_000))")
-    write_dag(tmp_path, "quick")
+    quick = [write_dag(tmp_path, f"quick_{number}").stem for number in range(5)]
     folder = write_dag(tmp_path, "sleepy", "if not ti: time.sleep(60)").parent
     with LocalEngine([folder], cores=1) as engine:
-        outcomes = engine.run(Scenario(name, name) for name in ("first", "quick", "sleepy"))
+        outcomes = engine.run(Scenario(name, name) for name in (*quick, "sleepy"))
         began = {one.scenario.name: one.ledger.dag_runs[0].start for one in outcomes}
-    assert began["sleepy"] < began["quick"]
+    assert began["sleepy"] < began["quick_4"]
 
 
 def test_an_unanswered_question_takes_its_default_without_the_schedulers_timer(tmp_path):
