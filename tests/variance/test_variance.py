@@ -1,3 +1,4 @@
+import pwd
 import re
 
 import pytest
@@ -136,6 +137,10 @@ def test_the_date_in_a_rendered_bash_command_varies_and_one_in_python_source_doe
     assert code("bash").accepts("export --day 2028-02-03")
     assert not code("bash").accepts("import --day 2028-02-03")
     assert code("python") == f"export --day {TODAY}"
+
+
+def test_a_folder_in_the_superusers_home_varies():
+    assert steadied(f"{pwd.getpwuid(0).pw_dir}/data/a.csv").shown == "<folder>/a.csv"
 
 
 def test_a_stack_trace_keeps_its_exception():

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from os.path import expanduser
 
 from lineproof.variance.values import Kind, Pattern
 
@@ -40,7 +41,9 @@ _FIND = re.compile("|".join(f"(?P<{name}>{find})" for name, (find, _) in _PARTS.
 _FOLDER = re.compile(
     rf"(?:(?<![^\s'\"=(\[])|(?<=file:)|(?<=://)|(?<=:///))/(?!/){_PATH_CHARACTER}*(?=/{_PATH_CHARACTER})"
 )
-_LOCAL_FOLDERS = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/home/", "/Users/", "/root/")
+# The superuser's home lies apart from the others, where the system says. Path would raise if it has none.
+_HOMES = ("/home/", "/Users/", f"{expanduser('~root').rstrip('/') or '/home'}/")  # noqa: PTH111
+_LOCAL_FOLDERS = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/", *_HOMES)
 _SUSPECT = re.compile(r"[\d/]|unusual_prefix_| at 0x")
 _SPECIAL = re.compile(r"[\\.^$*+?()\[\]{}|]")
 
