@@ -15,7 +15,7 @@ from pathlib import Path
 
 from lineproof.captures import Capture
 from lineproof.expected import loads
-from lineproof.expected.helpers import is_datetime, is_uuid
+from lineproof.expected.template.helpers import is_datetime, is_uuid
 from lineproof.verify import verify
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from bench_run import LINEPROOF, ROOT, row, timed
 
-from lineproof.remote.api import Api, instant
-from lineproof.rest import path
+from lineproof.engine.remote.api import Api, instant
+from lineproof.engine.rest import path
 
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "deployment")]
 

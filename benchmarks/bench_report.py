@@ -7,7 +7,7 @@ from pathlib import Path
 from bench_verify import REAL, best, multiply
 
 from lineproof.captures import Capture
-from lineproof.report import write_report
+from lineproof.output.html import write_report
 from lineproof.verify import verify
 
 

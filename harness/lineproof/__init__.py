@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from lineproof.model.findings import Finding, Verdict
     from lineproof.model.runs import Event, Run
     from lineproof.model.scenario import Step
-    from lineproof.running import Request, Suite
+    from lineproof.suite import Request, Suite
 
 __all__ = ["Capture", "Event", "Finding", "LineproofError", "Request", "Run", "Step", "Suite", "Verdict"]
 
 # Pytest and every Airflow worker import this package, so its names are loaded on first use.
-_HOMES = ("model.errors", "model.findings", "model.runs", "model.scenario", "captures", "running")
+_HOMES = ("model.errors", "model.findings", "model.runs", "model.scenario", "captures", "suite")
 
 
 def __getattr__(name: str) -> Any:

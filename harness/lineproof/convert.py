@@ -10,14 +10,14 @@ from typing import Any
 
 from lineproof.expected import loads
 from lineproof.expected.document import Items, parse, plain, read_text
-from lineproof.expected.expressions import is_expression
 from lineproof.expected.flat import translate
-from lineproof.expected.helpers import same
 from lineproof.expected.schema import FORMAT
+from lineproof.expected.template.expressions import is_expression
+from lineproof.expected.template.helpers import same
 from lineproof.lint.dags import python_files
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
-from lineproof.record.spelling import Block, Lines, block
+from lineproof.record.yaml_writer import Block, Lines, block
 
 Data = dict[str, Any]
 _STOCK_ENV = ("None", "setup_jinja()")

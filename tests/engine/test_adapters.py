@@ -6,7 +6,7 @@ import pytest
 
 from lineproof.engine.adapters import choose
 from lineproof.engine.installed import installed_versions
-from lineproof.engine.local import LocalEngine
+from lineproof.engine.local.engine import LocalEngine
 from lineproof.engine.messages import Plan
 from support.projects import lineproof, write, write_dag, write_expected
 
@@ -57,7 +57,7 @@ def test_every_shortcut_fits_the_installed_airflow(tmp_path):
 FUTURE_AIRFLOW = """
 import sys
 
-if "lineproof.engine.host" in " ".join(sys.orig_argv):
+if "lineproof.engine.local.host" in " ".join(sys.orig_argv):
     from lineproof.engine import adapters
     from lineproof.engine.adapters.airflow3 import Airflow3
 

@@ -6,7 +6,7 @@ import pytest
 
 from lineproof.captures import Capture
 from lineproof.engine.installed import airflow_distributions
-from lineproof.engine.local import LocalEngine
+from lineproof.engine.local.engine import LocalEngine
 from lineproof.model.scenario import Scenario, Setup, Step
 from support.projects import write_dag
 

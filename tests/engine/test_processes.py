@@ -33,7 +33,7 @@ def test_a_scheduler_that_dies_fails_its_own_scenario_only(tmp_path):
     kill_the_lane = """
         import psutil
         line = psutil.Process().parents()
-        host = max(n for n, p in enumerate(line) if "lineproof.engine.host" in " ".join(p.cmdline()))
+        host = max(n for n, p in enumerate(line) if "lineproof.engine.local.host" in " ".join(p.cmdline()))
         line[host - 1].kill()
         time.sleep(1000)
     """

@@ -13,10 +13,10 @@ from deepdiff import DeepDiff
 
 from lineproof import loop_facts
 from lineproof.captures import Capture
+from lineproof.engine.remote import RemoteEngine
 from lineproof.expected import load
 from lineproof.model.versions import release
 from lineproof.pytest_plugin.project import project_of
-from lineproof.remote import RemoteEngine
 from services import free_port
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]

@@ -3,7 +3,7 @@
 import pytest
 
 from lineproof.engine.installed import installed_versions
-from lineproof.engine.local import LocalEngine
+from lineproof.engine.local.engine import LocalEngine
 from lineproof.model.scenario import Scenario
 from lineproof.model.versions import release
 from support.projects import HEADER, write, write_dag

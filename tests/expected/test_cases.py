@@ -8,10 +8,10 @@ import jsonschema
 import pytest
 
 from lineproof import lint, matching
-from lineproof.expected.compiling import KEYWORDS
 from lineproof.expected.document import parse, plain
-from lineproof.expected.helpers import FILTERS, HELPERS
 from lineproof.expected.schema import published_schema
+from lineproof.expected.template.compiling import KEYWORDS
+from lineproof.expected.template.helpers import FILTERS, HELPERS
 from lineproof.model.errors import LineproofError
 from support.airflow_events import task_run
 from support.expecting import file_of, matched

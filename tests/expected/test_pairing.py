@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lineproof.expected import pairing
-from lineproof.expected.counts import ONE, Count
-from lineproof.expected.pairing import Demand, pair
+from lineproof.expected.template import pairing
+from lineproof.expected.template.counts import ONE, Count
+from lineproof.expected.template.pairing import Demand, pair
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 

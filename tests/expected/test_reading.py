@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lineproof.captures.values import path_text
 from lineproof.expected import load, loads
 from lineproof.expected.document import parse, plain
-from lineproof.expected.paths import parse_path
+from lineproof.expected.template.paths import parse_path
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup, Step
 from support.expecting import file_of

@@ -8,8 +8,8 @@ import pytest
 
 from lineproof import loop_facts
 from lineproof.captures import Capture
-from lineproof.remote import RemoteEngine
-from lineproof.render.text import findings_text
+from lineproof.engine.remote import RemoteEngine
+from lineproof.output.text.text import findings_text
 from lineproof.verify import verify
 from services import Deployment, free_port
 

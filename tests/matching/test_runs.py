@@ -5,9 +5,9 @@ import pytest
 
 from lineproof.captures import Capture
 from lineproof.matching import covered, match
-from lineproof.matching.judge import Judge
+from lineproof.matching.context import Judge
 from lineproof.model.ledger import Secret
-from lineproof.render.text import findings_text
+from lineproof.output.text.text import findings_text
 from support.airflow_events import dag_run, event, execution, ledger, relative, task_event, task_run
 from support.expecting import file_of, matched, told
 

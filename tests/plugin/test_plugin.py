@@ -76,7 +76,7 @@ def real_cache(monkeypatch, cache_folder):
 
 @pytest.fixture(scope="session")
 def cache_folder():
-    from lineproof.engine.local import cache_folder
+    from lineproof.engine.local.engine import cache_folder
 
     return cache_folder()
 

@@ -17,7 +17,7 @@ from lineproof.captures import Capture, save
 from lineproof.expected.document import parse, plain
 from lineproof.model.ledger import ScenarioRecord, Secret
 from lineproof.record import record
-from lineproof.record.spelling import block
+from lineproof.record.yaml_writer import block
 from support import airflow_events as made
 from support.provider_source import provider_suite  # noqa: F401
 from support.recordings import PAIRS, anywhere, edited, errors, of_task, read, write

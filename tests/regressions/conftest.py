@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from lineproof.engine.local import cache_folder
+from lineproof.engine.local.engine import cache_folder
 
 ROOT = Path(__file__).resolve().parents[2]
 PROVIDER = "apache-airflow-providers-openlineage"

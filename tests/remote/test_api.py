@@ -5,9 +5,9 @@ import socket
 import pytest
 
 from lineproof.collector.server import Collector
+from lineproof.engine.remote import RemoteEngine, api
+from lineproof.engine.remote.site import seconds
 from lineproof.model.errors import LineproofError
-from lineproof.remote import RemoteEngine, api
-from lineproof.remote.site import seconds
 
 
 @pytest.fixture(autouse=True)

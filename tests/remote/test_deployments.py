@@ -14,10 +14,10 @@ import pytest
 import requests
 
 from lineproof.captures import Capture
+from lineproof.engine.remote import RemoteEngine
+from lineproof.engine.remote.api import PASSWORD, TOKEN, USERNAME, Api
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario, Setup, Step
-from lineproof.remote import RemoteEngine
-from lineproof.remote.api import PASSWORD, TOKEN, USERNAME, Api
 from lineproof.verify import verify
 from support.projects import finish, start, write_expected
 

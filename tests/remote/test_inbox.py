@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from lineproof.collector.body import Received
+from lineproof.engine.remote.inbox import Inbox, is_complete
 from lineproof.model.ledger import DagRunRecord, Execution
-from lineproof.remote.inbox import Inbox, is_complete
 
 OURS = [("shop", "ours")]
 DAG_RUN = DagRunRecord("shop", "shop", "ours", "success")

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from lineproof.remote.policy import silenced
+from lineproof.engine.remote.policy import silenced
 
 OPERATOR = "__main__.Load"
 PROVIDER = """

@@ -1,9 +1,9 @@
 import json
 
 from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
-from lineproof.render.data import verdict_json
-from lineproof.render.github import github_annotations
-from lineproof.render.text import findings_text, scenario_line, summary
+from lineproof.output.text.data import verdict_json
+from lineproof.output.text.github import github_annotations
+from lineproof.output.text.text import findings_text, scenario_line, summary
 
 MISMATCH = Finding(
     "field-mismatch",

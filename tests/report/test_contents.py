@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from lineproof.captures import Capture, save
 from lineproof.model.findings import Finding, Location, Verdict
 from lineproof.model.ledger import Ledger, Secret
-from lineproof.report import packing, write_report
-from lineproof.report.timeline import timeline
+from lineproof.output.html import packing, write_report
+from lineproof.output.html.timeline import timeline
 from support import shop
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from lineproof.captures import Capture
 from lineproof.model.findings import Finding, ScenarioVerdict, Verdict
-from lineproof.report import write_report
+from lineproof.output.html import write_report
 from support import shop
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect

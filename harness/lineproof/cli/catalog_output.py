@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lineproof.catalog import Asset, Consumer, Property
-from lineproof.render.digest import counted
-from lineproof.render.text import printable
+from lineproof.output.text.digest import counted
+from lineproof.output.text.text import printable
 
 _LONGEST = 300
 

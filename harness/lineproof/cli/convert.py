@@ -13,7 +13,7 @@ from lineproof.expected.files import find_files
 from lineproof.expected.variants import base_name
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
-from lineproof.render.text import printable
+from lineproof.output.text.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

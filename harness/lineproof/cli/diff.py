@@ -8,7 +8,7 @@ import json
 from lineproof.captures import Capture
 from lineproof.cli.options import encodable
 from lineproof.diff import compare
-from lineproof.render.changes import difference_data, difference_markdown, difference_text
+from lineproof.output.text.changes import difference_data, difference_markdown, difference_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,9 +13,9 @@ from lineproof.expected.schema import published_schema
 from lineproof.lint import lint
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location, Verdict
-from lineproof.render.digest import counted
-from lineproof.render.github import github_annotations, on_github
-from lineproof.render.text import printable
+from lineproof.output.text.digest import counted
+from lineproof.output.text.github import github_annotations, on_github
+from lineproof.output.text.text import printable
 from lineproof.settings import load_settings
 
 

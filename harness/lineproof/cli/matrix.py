@@ -9,8 +9,8 @@ from pathlib import Path
 
 from lineproof.captures import Capture
 from lineproof.cli.options import add_rule_options, encodable, verify_options
-from lineproof.matrix import build_matrix
-from lineproof.render.matrix import matrix_data, matrix_markdown, matrix_text
+from lineproof.diff.matrix import build_matrix
+from lineproof.output.text.matrix import matrix_data, matrix_markdown, matrix_text
 from lineproof.settings import load_settings
 
 

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from lineproof.captures import Capture, ledger_path, save
-from lineproof.render.digest import counted
+from lineproof.output.text.digest import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lineproof.arguments import positive
 from lineproof.model.findings import Verdict
-from lineproof.render.data import verdict_json
-from lineproof.render.github import github_annotations, on_github
-from lineproof.render.text import findings_text, scenario_line, summary
+from lineproof.output.text.data import verdict_json
+from lineproof.output.text.github import github_annotations, on_github
+from lineproof.output.text.text import findings_text, scenario_line, summary
 from lineproof.settings import Settings
 from lineproof.verify import Options, options_from
 

@@ -13,8 +13,8 @@ from lineproof.cli.options import add_rule_options, encodable, verify_options
 from lineproof.expected import ExpectedFile
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
+from lineproof.output.text.recording import recording_json, recording_text
 from lineproof.record import Recording, record
-from lineproof.render.recording import recording_json, recording_text
 from lineproof.settings import Settings, load_settings
 from lineproof.verify import Options, unused_waivers
 
@@ -85,7 +85,7 @@ def _record(
 def _from_dags(
     paths: list[Path], folder: Path, args: argparse.Namespace, settings: Settings, options: Options
 ) -> Recording:
-    from lineproof.running import Request, Suite, kept
+    from lineproof.suite import Request, Suite, kept
 
     request = Request(
         tuple(paths),

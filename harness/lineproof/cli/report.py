@@ -11,7 +11,7 @@ from lineproof import expected
 from lineproof.captures import Capture
 from lineproof.cli import verify
 from lineproof.cli.options import show, verify_options
-from lineproof.report import write_report
+from lineproof.output.html import write_report
 from lineproof.settings import load_settings
 from lineproof.verify import verify_all
 

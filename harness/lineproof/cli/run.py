@@ -12,9 +12,9 @@ from lineproof.captures import Capture
 from lineproof.cli.options import add_verify_options, show, verify_options
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
-from lineproof.render.text import scenario_line
-from lineproof.running import Request, Suite, outputs
+from lineproof.output.text.text import scenario_line
 from lineproof.settings import load_settings
+from lineproof.suite import Request, Suite, outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def _once(suite: Suite, args: argparse.Namespace) -> int:
 
 
 def _watch(suite: Suite, args: argparse.Namespace) -> int:
-    from lineproof.running.watch import Watcher
+    from lineproof.suite.watch import Watcher
 
     watcher = Watcher(suite, lambda verdict: _progress(args, verdict))
     for verdict in watcher.rounds():

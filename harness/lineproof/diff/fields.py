@@ -10,8 +10,8 @@ from typing import Any
 from deepdiff import DeepDiff
 
 from lineproof.diff.changes import What
-from lineproof.variance import Kind, Pattern, TextSet, Unordered, Varying, fingerprint, sample
-from lineproof.variance.places import Keys, holds_facets, holds_names
+from lineproof.normalize import Kind, Pattern, TextSet, Unordered, Varying, fingerprint, sample
+from lineproof.normalize.places import Keys, holds_facets, holds_names
 
 ABSENT = "absent"
 _TYPES = {

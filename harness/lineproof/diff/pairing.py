@@ -10,7 +10,7 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 from lineproof.model.runs import Run
-from lineproof.variance import Steadier, fingerprint
+from lineproof.normalize import Steadier, fingerprint
 
 T = TypeVar("T")
 

@@ -9,12 +9,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from lineproof.expected.compiling import check_variables, compile_template, variables_used
-from lineproof.expected.counts import NONE, ONE, SOME, Count, parse_count
 from lineproof.expected.document import Table, listed, plain, suggestion
-from lineproof.expected.evaluating import FROM_RUN
-from lineproof.expected.expressions import is_expression
-from lineproof.expected.helpers import HELPERS
 from lineproof.expected.model import (
     BLOCKS,
     COORDINATES,
@@ -26,6 +21,11 @@ from lineproof.expected.model import (
     Subject,
 )
 from lineproof.expected.schema import ROW_KEYS
+from lineproof.expected.template.compiling import check_variables, compile_template, variables_used
+from lineproof.expected.template.counts import NONE, ONE, SOME, Count, parse_count
+from lineproof.expected.template.evaluating import FROM_RUN
+from lineproof.expected.template.expressions import is_expression
+from lineproof.expected.template.helpers import HELPERS
 from lineproof.expected.versions import Versions
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.captures.values import dig
-from lineproof.expected.counts import ONE, Count, parse_count
 from lineproof.expected.document import Items, Table, suggestion
-from lineproof.expected.expressions import compile_expression, is_expression
 from lineproof.expected.model import EVENT_TYPES
+from lineproof.expected.template.counts import ONE, Count, parse_count
+from lineproof.expected.template.expressions import compile_expression, is_expression
 from lineproof.expected.variants import base_name
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location

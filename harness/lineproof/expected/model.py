@@ -15,9 +15,9 @@ from lineproof.model.runs import TERMINAL
 from lineproof.model.scenario import Scenario, Setup
 
 if TYPE_CHECKING:
-    from lineproof.expected.counts import Count
-    from lineproof.expected.paths import FieldPath
-    from lineproof.expected.templates import Template
+    from lineproof.expected.template.counts import Count
+    from lineproof.expected.template.paths import FieldPath
+    from lineproof.expected.template.templates import Template
 
 EVENT_TYPES = ("START", "RUNNING", "COMPLETE", "FAIL", "ABORT", "OTHER")
 #: A run's coordinates: the name in a file, and the attribute of ``Run`` and of ``Execution``.

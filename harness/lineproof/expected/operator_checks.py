@@ -10,9 +10,9 @@ from typing import Any
 
 from lineproof.expected import flat
 from lineproof.expected.document import Items, Table, listed, parse, placed, read_text
-from lineproof.expected.expressions import Answered
 from lineproof.expected.model import ExpectedFile
 from lineproof.expected.reading import read
+from lineproof.expected.template.expressions import Answered
 from lineproof.expected.variants import base_name
 from lineproof.expected.versions import Versions
 from lineproof.model.errors import LineproofError

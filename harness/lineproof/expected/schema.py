@@ -7,9 +7,9 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any
 
-from lineproof.expected.compiling import KEYWORDS
 from lineproof.expected.document import Table, plain, suggestion
 from lineproof.expected.model import BLOCKS, COORDINATES, EVENT_TYPES
+from lineproof.expected.template.compiling import KEYWORDS
 from lineproof.model.errors import LineproofError
 
 FORMAT = 1

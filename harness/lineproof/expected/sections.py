@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.captures.values import path_text
-from lineproof.expected.compiling import check_variables, compile_template, variables_used
-from lineproof.expected.counts import SOME, parse_count
 from lineproof.expected.document import Table, listed, plain
 from lineproof.expected.entries import BUILT_IN, positions, subjects
 from lineproof.expected.model import (
@@ -23,7 +21,9 @@ from lineproof.expected.model import (
     Selector,
     Waiver,
 )
-from lineproof.expected.paths import FieldPath, parse_path
+from lineproof.expected.template.compiling import check_variables, compile_template, variables_used
+from lineproof.expected.template.counts import SOME, parse_count
+from lineproof.expected.template.paths import FieldPath, parse_path
 from lineproof.expected.versions import PRODUCTS, Versions, in_words
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup, Step

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from lineproof.expected.document import Items, Table, suggestion
-from lineproof.expected.paths import MISSING
+from lineproof.expected.template.paths import MISSING
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.versions import release

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from lineproof.captures.values import KeyPath, path_text, strings
-from lineproof.expected import templates as t
-from lineproof.expected.counts import Count
 from lineproof.expected.document import Table, suggestion
-from lineproof.expected.helpers import same
 from lineproof.expected.model import EVENT_TYPES, ExpectedFile, RunExpectation
-from lineproof.expected.paths import MISSING
+from lineproof.expected.template import templates as t
+from lineproof.expected.template.counts import Count
+from lineproof.expected.template.helpers import same
+from lineproof.expected.template.paths import MISSING
 from lineproof.model.findings import Finding, Location, Severity
 from lineproof.model.runs import TERMINAL
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from lineproof.captures.values import KeyPath
 from lineproof.expected import ExpectedFile
 from lineproof.matching import bindings, catalog, events, logs, runs, silences
-from lineproof.matching.judge import Compared, Judge, in_scope
+from lineproof.matching.context import Compared, Judge, in_scope
 from lineproof.matching.runs import RunPair
 from lineproof.model.findings import Finding, Location
 from lineproof.model.ledger import Ledger

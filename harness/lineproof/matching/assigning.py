@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from lineproof.expected.counts import Count
-from lineproof.expected.pairing import Demand, pair
-from lineproof.expected.paths import FieldPath
+from lineproof.expected.template.counts import Count
+from lineproof.expected.template.pairing import Demand, pair
+from lineproof.expected.template.paths import FieldPath
 from lineproof.model.findings import Location
 
 #: Up to this many expectations are simply compared with everything.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from lineproof.captures.values import dig, instant, path_text
 from lineproof.expected.model import Binding, Selector, Subject
-from lineproof.expected.paths import MISSING
-from lineproof.expected.templates import Check
-from lineproof.matching.judge import Compared, Judge
+from lineproof.expected.template.paths import MISSING
+from lineproof.expected.template.templates import Check
+from lineproof.matching.context import Compared, Judge
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
 

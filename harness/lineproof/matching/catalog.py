@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from lineproof.captures.values import path_text
 from lineproof.expected.document import suggestion
 from lineproof.expected.model import CatalogExpectation, Subject
-from lineproof.expected.paths import MISSING
-from lineproof.expected.templates import Check
+from lineproof.expected.template.paths import MISSING
+from lineproof.expected.template.templates import Check
 from lineproof.matching.bindings import named
-from lineproof.matching.judge import Compared, Judge
+from lineproof.matching.context import Compared, Judge
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from lineproof.captures.values import KeyPath, path_text
 from lineproof.expected import ExpectedFile
-from lineproof.expected.paths import MISSING, FieldPath
-from lineproof.expected.templates import Check
+from lineproof.expected.template.paths import MISSING, FieldPath
+from lineproof.expected.template.templates import Check
 from lineproof.model.runs import Run
 from lineproof.model.versions import release
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from lineproof.expected.counts import ONE
 from lineproof.expected.model import EventExpectation
+from lineproof.expected.template.counts import ONE
 from lineproof.matching.assigning import FEW, Want, assign, dig, nearest
-from lineproof.matching.judge import Compared, Judge, differences
+from lineproof.matching.context import Compared, Judge, differences
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
 

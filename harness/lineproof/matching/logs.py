@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from lineproof.expected.model import LogExpectation
-from lineproof.matching.judge import Judge
+from lineproof.matching.context import Judge
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import LogRecord
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from lineproof.captures.values import path_text
 from lineproof.expected.model import COORDINATES, RunExpectation
-from lineproof.expected.paths import MISSING
-from lineproof.expected.templates import as_json
+from lineproof.expected.template.paths import MISSING
+from lineproof.expected.template.templates import as_json
 from lineproof.matching.assigning import FEW, Want, assign, dig, nearest
-from lineproof.matching.judge import Compared, Judge, differences, label
+from lineproof.matching.context import Compared, Judge, differences, label
 from lineproof.model.findings import Finding, Location
 from lineproof.model.runs import Run
 

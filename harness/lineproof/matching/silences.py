@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from lineproof.expected.document import suggestion
 from lineproof.expected.model import Silence
-from lineproof.matching.judge import Judge, label
+from lineproof.matching.context import Judge, label
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
 

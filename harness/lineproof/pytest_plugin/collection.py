@@ -12,7 +12,7 @@ import pytest
 
 from lineproof.model.errors import LineproofError
 from lineproof.pytest_plugin.project import Project
-from lineproof.running import Case
+from lineproof.suite import Case
 
 
 class ScenarioItem(pytest.Item):

@@ -13,14 +13,14 @@ from typing import Any
 import pytest
 
 from lineproof.captures import Capture
-from lineproof.engine.local import LocalEngine
+from lineproof.engine.local.engine import LocalEngine
 from lineproof.expected import ExpectedFile
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario, Setup, Step
+from lineproof.output.text.text import findings_text
 from lineproof.pytest_plugin.project import project_of
-from lineproof.render.text import findings_text
-from lineproof.running import Suite
 from lineproof.settings import as_text
+from lineproof.suite import Suite
 from lineproof.verify import verify
 
 

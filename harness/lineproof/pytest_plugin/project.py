@@ -12,8 +12,8 @@ import pytest
 from lineproof.arguments import request_fields
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Outcome
-from lineproof.running import Case, Request, Suite
 from lineproof.settings import load_settings
+from lineproof.suite import Case, Request, Suite
 
 
 class Project:

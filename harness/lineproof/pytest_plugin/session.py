@@ -16,11 +16,11 @@ import pytest
 from lineproof.captures import Capture
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
+from lineproof.output.text.github import github_annotations, on_github
+from lineproof.output.text.text import findings_text, summary
 from lineproof.pytest_plugin.collection import Collection, ScenarioItem
 from lineproof.pytest_plugin.project import Project, project_of
-from lineproof.render.github import github_annotations, on_github
-from lineproof.render.text import findings_text, summary
-from lineproof.running import Case, kept, outputs
+from lineproof.suite import Case, kept, outputs
 from lineproof.verify import options_from, unused_waivers
 
 
@@ -78,8 +78,8 @@ class _Session:
 
     def _recorded(self, case: Case, capture: Capture) -> tuple[Case, Verdict]:
         """Write or update the case's file. Return the case as the file has it, and what was written."""
+        from lineproof.output.text.recording import recording_text
         from lineproof.record import record
-        from lineproof.render.recording import recording_text
 
         project = self._project
         recording = record(

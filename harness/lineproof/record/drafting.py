@@ -10,13 +10,13 @@ from lineproof.captures.secrets import Secrets
 from lineproof.captures.values import dig
 from lineproof.expected import ExpectedFile
 from lineproof.expected.schema import FORMAT
-from lineproof.record.editing import Editor
 from lineproof.record.facts import FactReader
 from lineproof.record.flat import flat_text
 from lineproof.record.layout import lay_out, yaml_text
 from lineproof.record.parts import Part
-from lineproof.record.spelling import Block, Lines
-from lineproof.record.versions import stamp
+from lineproof.record.update.editing import Editor
+from lineproof.record.update.versions import stamp
+from lineproof.record.yaml_writer import Block, Lines
 
 _SETUP = {
     *("format", "dag", "description", "requires", "config", "conf", "connections", "variables", "env"),

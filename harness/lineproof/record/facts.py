@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lineproof.model.runs import Run
-from lineproof.record.spelling import Block, is_nested
+from lineproof.normalize import Steadier, fingerprint
+from lineproof.normalize.places import holds_facets, holds_names
 from lineproof.record.templates import Steps, Writer, set_items, spell
-from lineproof.variance import Steadier, fingerprint
-from lineproof.variance.places import holds_facets, holds_names
+from lineproof.record.yaml_writer import Block, is_nested
 
 # Last steps that stand for a keyword. No key of an event is spelt so in practice, and verifying would tell.
 KEYS, LENGTH = "\0$keys", "\0$length"

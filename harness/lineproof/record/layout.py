@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lineproof.model.runs import TERMINAL, Run
+from lineproof.normalize import fingerprint
 from lineproof.record.facts import PLAIN, SET, FactReader, grouped
 from lineproof.record.rows import Row, condensed, needed_coordinates, row_of, subject_of
 from lineproof.record.sharing import (
@@ -19,8 +20,7 @@ from lineproof.record.sharing import (
     take_named,
     take_optional,
 )
-from lineproof.record.spelling import Block, Lines, block
-from lineproof.variance import fingerprint
+from lineproof.record.yaml_writer import Block, Lines, block
 
 _SHARED = {"all_runs": None, "all_dags": "dag", "all_tasks": "task"}
 

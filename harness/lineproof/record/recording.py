@@ -20,14 +20,14 @@ from lineproof.expected.files import ENDINGS
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location, Verdict
 from lineproof.record.drafting import drafted, failure_notes, filled
-from lineproof.record.editing import Editor
 from lineproof.record.facts import FactReader
-from lineproof.record.folding import folded
 from lineproof.record.parts import Part, parts_of
-from lineproof.record.spelling import Lines
 from lineproof.record.templates import Writer
-from lineproof.record.updating import Updater
-from lineproof.record.versions import Reach, condition_for, series_of, stamp
+from lineproof.record.update.editing import Editor
+from lineproof.record.update.folding import folded
+from lineproof.record.update.updating import Updater
+from lineproof.record.update.versions import Reach, condition_for, series_of, stamp
+from lineproof.record.yaml_writer import Lines
 from lineproof.verify import Options, verify
 
 Status = Literal["created", "updated", "unchanged", "outdated", "refused", "skipped"]

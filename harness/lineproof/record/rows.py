@@ -8,7 +8,7 @@ from typing import Any
 
 from lineproof.expected.model import COORDINATES
 from lineproof.model.runs import Run
-from lineproof.variance import fingerprint
+from lineproof.normalize import fingerprint
 
 Row = dict[str, Any]
 

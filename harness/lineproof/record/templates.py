@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineproof.captures.secrets import Secrets
-from lineproof.variance import Kind, Pattern, TextSet, Unordered, fingerprint
-from lineproof.variance.places import holds_facets, holds_names
+from lineproof.normalize import Kind, Pattern, TextSet, Unordered, fingerprint
+from lineproof.normalize.places import holds_facets, holds_names
 
 Steps = tuple[str | int, ...]
 

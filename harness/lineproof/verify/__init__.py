@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from lineproof.captures import Capture
 from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
 from lineproof.rules import waivers
-from lineproof.verify.judging import judge
 from lineproof.verify.options import Options, options_from
+from lineproof.verify.pipeline import judge
 
 if TYPE_CHECKING:
     from lineproof.expected import ExpectedFile

@@ -26,7 +26,7 @@ def choose(airflow: str, plan: Plan) -> Adapter:
     release = (Version(airflow).major, Version(airflow).minor)
     nearest = max((known for known in _ADAPTERS if known <= release), default=min(_ADAPTERS))
     module, name = _ADAPTERS[nearest]
-    adapter: Adapter = getattr(import_module(f"{__name__}.{module}"), name)(plan, nearest)
+    adapter: Adapter = getattr(import_module(f"{__name__}.{module}.adapter"), name)(plan, nearest)
     if nearest != release:
         adapter.notes.append(
             f"Airflow {airflow} is unknown to lineproof, which treats it as {nearest[0]}.{nearest[1]}."

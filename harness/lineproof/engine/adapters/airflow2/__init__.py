@@ -1,0 +1,1 @@
+"""The local engine on Airflow 2."""

@@ -1,0 +1,142 @@
+"""Reaches into Airflow 2's ``tasks run`` command and its task runner."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from functools import partial
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any, ClassVar
+from unittest.mock import patch
+
+from lineproof.engine.adapters.airflow2.supervision import running_a_task_in_the_process_of_its_job
+
+#: What each task, or each fork that its listener makes, would otherwise import for itself.
+LAZY_IMPORTS = (
+    "airflow.cli.commands.task_command",
+    "airflow.dag_processing.manager",
+    "airflow.providers.common.compat.lineage.hook",
+    "airflow.providers.common.sql.hooks.lineage",
+    "airflow.task.task_runner.standard_task_runner",
+    "lineproof.transport",
+)
+
+
+class _Connection(sqlite3.Connection):
+    """Is kept when it is closed. Airflow opens one for each transaction, and each reads the schema anew."""
+
+    _idle: ClassVar[dict[tuple[str, int, int], list[_Connection]]] = {}
+    _shelf: list[_Connection]
+
+    @classmethod
+    def take(cls, path: str) -> _Connection:
+        shelf = cls._idle.setdefault((path, os.getpid(), threading.get_ident()), [])
+        if shelf:
+            return shelf.pop()
+        connection = cls(path, timeout=60, check_same_thread=False)
+        connection._shelf = shelf
+        connection.execute("PRAGMA synchronous=OFF")
+        return connection
+
+    def close(self) -> None:
+        self.rollback()
+        self._shelf.append(self)
+
+
+def keeping_connections_and_compiled_statements() -> None:
+    """SQLAlchemy keeps statements with the engine, and each execution makes several engines."""
+    from airflow import settings
+
+    create_engine, first = settings.create_engine, settings.engine
+    dialect, compiled = first.dialect, first._compiled_cache
+
+    def create_warm_engine(url: str, **kwargs: Any) -> Any:
+        engine = create_engine(
+            url, creator=partial(_Connection.take, url.removeprefix("sqlite:///")), **kwargs
+        )
+        engine.dialect, engine._compiled_cache = dialect, compiled
+        return engine
+
+    settings.create_engine = create_warm_engine
+
+
+def looking_up_sqlalchemys_version_once() -> None:
+    """Each new engine has Airflow search the installed distributions for it, twice."""
+    from airflow import settings
+    from airflow.utils import sqlalchemy
+
+    answer = sqlalchemy.is_sqlalchemy_v1()
+    settings.is_sqlalchemy_v1 = sqlalchemy.is_sqlalchemy_v1 = lambda: answer
+
+
+def keeping_the_engine_in_a_task() -> None:
+    """``tasks run`` replaces it to be rid of its connection pool, which an engine for SQLite never has."""
+    from airflow import settings
+
+    patch.object(settings, "reconfigure_orm", lambda **_: settings.Session.remove()).start()
+
+
+def leaving_the_auth_manager_out_of_the_command_line() -> None:
+    """Its commands manage users, and take as long to import as the scheduler."""
+    from sqlalchemy.exc import NoReferencedTableError
+    from sqlalchemy.schema import ForeignKey
+
+    resolve = ForeignKey._resolve_column
+
+    def resolve_with_users(self: Any, **options: Any) -> Any:
+        try:
+            return resolve(self, **options)
+        except NoReferencedTableError:  # a note names its author, in a table of the auth manager's
+            import_module("airflow.providers.fab.auth_manager.models")
+            return resolve(self, **options)
+
+    ForeignKey._resolve_column = resolve_with_users
+    without_commands = SimpleNamespace(get_cli_commands=list)
+    with patch("airflow.www.extensions.init_auth_manager.get_auth_manager_cls", lambda: without_commands):
+        from airflow.cli import cli_parser
+    cli_parser.get_parser()
+
+
+def inheriting_the_configuration() -> None:
+    """The job writes it to a file for the task runner, which as a fork has it already."""
+    from airflow.task.task_runner import base_task_runner
+
+    copy = base_task_runner.tmp_configuration_copy
+
+    def copy_for_another_user(**options: Any) -> Any:
+        return copy(**options) if options.get("include_env", True) else None
+
+    base_task_runner.tmp_configuration_copy = copy_for_another_user
+
+
+def naming_a_log_file_without_a_template() -> None:
+    """Four times in each execution, a template is compiled and a task's whole context is built for it."""
+    from airflow.utils.log.file_task_handler import FileTaskHandler
+
+    def name(_: Any, instance: Any, try_number: int) -> str:
+        index = f"map_index={instance.map_index}/" if instance.map_index >= 0 else ""
+        task = f"dag_id={instance.dag_id}/run_id={instance.run_id}/task_id={instance.task_id}"
+        return f"{task}/{index}attempt={try_number}.log"
+
+    patch.object(FileTaskHandler, "_render_filename", name).start()
+
+
+def keeping_no_audit_log_of_commands() -> None:
+    """Each execution would write two rows to it, and only the web UI reads them."""
+    from airflow.utils import cli_action_loggers
+
+    vars(cli_action_loggers)["__pre_exec_callbacks"].clear()
+
+
+SHORTCUTS = (
+    keeping_connections_and_compiled_statements,
+    looking_up_sqlalchemys_version_once,
+    keeping_the_engine_in_a_task,
+    leaving_the_auth_manager_out_of_the_command_line,
+    inheriting_the_configuration,
+    naming_a_log_file_without_a_template,
+    keeping_no_audit_log_of_commands,
+    running_a_task_in_the_process_of_its_job,
+)

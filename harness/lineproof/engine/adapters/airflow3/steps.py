@@ -1,0 +1,66 @@
+"""Steps on Airflow 3, through the routes of its public API, served inside the lane.
+
+Those routes decide what clearing a loop reaches, and tell the listener of a state that is set by hand.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from lineproof.engine import provider, rest
+from lineproof.model.errors import LineproofError
+from lineproof.model.scenario import Step
+
+_ENDPOINTS = {"get_task_instances", "post_clear_task_instances", "patch_task_instance"}
+
+
+def take(step: Step, dag_id: str, run_id: str) -> None:
+    from airflow.api_fastapi.common.dagbag import create_dag_bag
+    from starlette.testclient import TestClient
+
+    app = _app()
+    app.state.dag_bag = create_dag_bag()  # it caches DAGs, and each scenario has another database
+    with TestClient(app) as client:
+        for request in rest.requests_for(step, _instances(client, step, dag_id, run_id)):
+            _answer(client.request(request.method, request.where, json=request.body), step)
+    provider.flush_dag_events()  # the same pool emits the event for a state set by hand
+
+
+def _instances(client: Any, step: Step, dag_id: str, run_id: str) -> Iterator[rest.Json]:
+    where, offset = rest.path("dags", dag_id, "dagRuns", run_id, "taskInstances"), 0
+    while True:
+        query = {"task_id": step.task, "order_by": "id", "offset": offset}
+        page = _answer(client.get(where, params=query), step)
+        yield from page["task_instances"]
+        offset += len(page["task_instances"])
+        if not page["task_instances"] or offset >= page["total_entries"]:
+            return
+
+
+def _answer(response: Any, step: Step) -> Any:
+    if response.is_error:
+        detail = response.json()["detail"]
+        raise LineproofError(f"cannot {rest.named(step)}: Airflow answered {response.status_code}: {detail}")
+    return response.json()
+
+
+@cache
+def _app() -> Any:
+    """The few routes that steps need. It has no socket, so there is nobody to sign in."""
+    from airflow.api_fastapi.auth.managers.simple.simple_auth_manager import SimpleAuthManager
+    from airflow.api_fastapi.auth.managers.simple.user import SimpleAuthManagerUser
+    from airflow.api_fastapi.core_api.routes.public.task_instances import task_instances_router
+    from airflow.api_fastapi.core_api.security import get_user
+    from fastapi import APIRouter, FastAPI
+
+    routes = [route for route in task_instances_router.routes if route.endpoint.__name__ in _ENDPOINTS]
+    app = FastAPI(openapi_url=None)
+    app.include_router(APIRouter(routes=routes))
+    app.state.auth_manager = SimpleAuthManager()
+    app.dependency_overrides[get_user] = lambda: SimpleAuthManagerUser(username="lineproof", role="admin")
+    for route in routes:
+        for guard in route.dependencies:  # the permission check and the audit log
+            app.dependency_overrides[guard.dependency] = lambda: None
+    return app

@@ -1,0 +1,178 @@
+"""What a deployment has and how it is set up, and the one thing that lineproof changes there: pausing."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from lineproof.engine.remote import policy
+from lineproof.engine.remote.api import Api, ApiError
+from lineproof.engine.rest import Json, path
+from lineproof.loop_facts import CARRIER
+from lineproof.model.errors import LineproofError
+from lineproof.model.scenario import Scenario
+
+PROVIDER = "apache-airflow-providers-openlineage"
+
+
+@dataclass(frozen=True, slots=True)
+class DeployedDag:
+    """A DAG as the API describes it."""
+
+    details: Json
+    tasks: Mapping[str, Json]
+    silenced: Mapping[str | None, str]
+
+    @property
+    def scheduled(self) -> bool:
+        return (self.details.get("timetable_summary") or self.details.get("schedule_interval")) not in (
+            None,
+            "None",
+        )
+
+    @property
+    def can_drain(self) -> bool:
+        """Whether Airflow can run its existing runs while making no scheduled ones."""
+        return "scheduling_state" in self.details
+
+    @property
+    def timeout(self) -> float | None:
+        return seconds(self.details.get("dag_run_timeout"))
+
+    @property
+    def triggering(self) -> list[str]:
+        """TriggerDagRunOperator tasks, under whatever name a subclass gives them."""
+        return [
+            name for name, task in self.tasks.items() if "trigger_dag_id" in (task["template_fields"] or ())
+        ]
+
+
+def seconds(duration: Json | str | None) -> float | None:
+    """The API spells a duration as a timedelta's fields or, for a DAG on Airflow 3, in ISO 8601."""
+    if isinstance(duration, dict):
+        return timedelta(duration["days"], duration["seconds"], duration["microseconds"]).total_seconds()
+    if not duration:
+        return None
+    units = {"Y": 365 * 86400, "D": 86400, "H": 3600, "M": 60, "S": 1}
+    return float(
+        sum(float(amount) * units[unit] for amount, unit in re.findall(r"([\d.]+)([YDHMS])", duration))
+    )
+
+
+class Site:
+    """One Airflow deployment."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        versions = {one["package_name"]: one["version"] for one in self._providers()}
+        if PROVIDER not in versions:
+            raise LineproofError(f"the Airflow at {api.url} does not have {PROVIDER}")
+        self.provider: str = versions[PROVIDER]
+        #: By ``section.key``; empty where the deployment does not expose it.
+        self.config: dict[str, str] = {
+            f"{section['name']}.{option['key']}": str(option["value"])
+            for section in api.find("/config", absent=(403,)).get("sections", ())
+            for option in section["options"]
+        }
+        if policy.is_on(self.config.get("openlineage.disabled")):
+            raise LineproofError(
+                f"the Airflow at {api.url} has [openlineage] disabled set, so it emits nothing"
+            )
+        self.enriched = CARRIER in self.config.get("openlineage.custom_run_facets", "")
+        self._dags: dict[str, DeployedDag] = {}
+        self._unpaused: set[str] = set()
+
+    def _providers(self) -> Iterator[Json]:
+        return (
+            iter(self.api.get("/providers")["providers"])
+            if self.api.old
+            else self.api.pages("/providers", "providers")
+        )
+
+    def dag_ids(self) -> list[str]:
+        return sorted({dag["dag_id"] for dag in self.api.pages("/dags", "dags", order_by="dag_id")})
+
+    def dag(self, dag_id: str) -> DeployedDag:
+        if dag_id not in self._dags:
+            details = self.api.get(path("dags", dag_id, "details"))
+            tasks = self.api.get(path("dags", dag_id, "tasks"))["tasks"]
+            silenced = policy.silenced(self.config, details, tasks)
+            self._dags[dag_id] = DeployedDag(details, {task["task_id"]: task for task in tasks}, silenced)
+        return self._dags[dag_id]
+
+    def obstacles(self, scenario: Scenario) -> Iterator[str]:
+        """Why a scenario cannot run here as it is written."""
+        setup = scenario.setup
+        for key, wanted in setup.config.items():
+            if not self.config:
+                yield f"needs {key}, and this Airflow does not expose its configuration"
+            elif _meaning(self.config.get(key.lower(), "")) != _meaning(wanted):
+                yield f"needs another value of {key}, which cannot be set through the API"
+        for name in setup.env:
+            yield f"needs the environment variable {name}, which cannot be set through the API"
+        for name in setup.connections:
+            if not self.api.find(path("connections", name), absent=(403, 404)):
+                yield f"needs the connection {name}, which this Airflow does not show"
+        for name, wanted in setup.variables.items():
+            if self.api.find(path("variables", name), absent=(403, 404)).get("value") != wanted:
+                yield f"needs the variable {name}, which this Airflow does not show with that value"
+        if setup.loop_facts and not self.enriched:
+            yield "needs the loop-facts add-on, which this Airflow's configuration does not show"
+        if self.api.old and any(s.action == "clear" and s.map_index is not None for s in setup.steps):
+            yield "clears one map index, which the API of Airflow 2 cannot do"
+        if risk := self._catch_up_risk(scenario.dag_id):
+            yield risk
+
+    def _catch_up_risk(self, dag_id: str) -> str | None:
+        dag = self.dag(dag_id)
+        if dag.details["is_paused"] and dag.scheduled and dag.details["catchup"] and not dag.can_drain:
+            return f"{dag_id} is paused and has catchup on, so unpausing it would run its whole history"
+        return None
+
+    def let_run(self, dag_id: str) -> None:
+        """Make a DAG's queued runs start, if it is paused."""
+        where = path("dags", dag_id)
+        if not self.api.get(where)["is_paused"]:
+            return
+        if risk := self._catch_up_risk(dag_id):
+            raise Obstructed(risk)
+        dag = self.dag(dag_id)
+        # Noted first: the change may be made even if its answer never arrives.
+        self._unpaused.add(dag_id)
+        drain = dag.scheduled and dag.can_drain
+        self.api.call(
+            "PATCH", where, json={"scheduling_state": "draining"} if drain else {"is_paused": False}
+        )
+
+    def restore(self) -> None:
+        """Pause again what was paused."""
+        problem: LineproofError | None = None
+        for dag_id in sorted(self._unpaused):
+            try:
+                self.api.call("PATCH", path("dags", dag_id), json={"is_paused": True})
+                self._unpaused.remove(dag_id)
+            except ApiError as error:
+                problem = error
+            except LineproofError as error:
+                problem = error
+                break  # Out of reach: the others would only wait as long.
+        if problem:
+            raise LineproofError(f"could not pause {', '.join(sorted(self._unpaused))} again: {problem}")
+
+
+class Obstructed(LineproofError):
+    """One scenario cannot go on. The others can."""
+
+
+def _meaning(text: str) -> str:
+    """The same for two spellings of one setting."""
+    text = text.strip()
+    try:
+        return json.dumps(
+            json.loads(text.lower() if text.lower() in ("true", "false") else text), sort_keys=True
+        )
+    except ValueError:
+        return text

@@ -1,0 +1,188 @@
+"""One scenario on a deployment, from its trigger to its last event."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from enum import Enum
+
+from lineproof.engine.remote.api import ApiError, instant
+from lineproof.engine.remote.history import History
+from lineproof.engine.remote.inbox import Arrival, DagRunKey, Inbox, is_complete
+from lineproof.engine.remote.site import Obstructed, Site, seconds
+from lineproof.engine.rest import Json, NoSuchTaskInstance, instance_path, path, region, requests_for
+from lineproof.model.errors import LineproofError
+from lineproof.model.ledger import ENDED, DagRunRecord, Execution
+from lineproof.model.runs import describe
+from lineproof.model.scenario import Scenario, Step
+
+
+class Waiting(Enum):
+    """What a trial needs before it can go on."""
+
+    AIRFLOW = "airflow"
+    EVENTS = "events"
+
+
+class Trial:
+    """``play`` yields whenever it has to wait, so that one thread can keep many trials going."""
+
+    def __init__(self, site: Site, inbox: Inbox, scenario: Scenario, timeout: float, grace: float) -> None:
+        self.scenario = scenario
+        self.run_id = f"manual__{datetime.now(timezone.utc).isoformat(timespec='microseconds')}"
+        self.aborted: str | None = None
+        self._site, self._api, self._inbox = site, site.api, inbox
+        self._timeout, self._grace = scenario.setup.timeout or timeout, grace
+        self._histories: dict[DagRunKey, History] = {}
+        self._followed: set[tuple[object, ...]] = set()
+        self._retry_waits: dict[tuple[object, ...], float] = {}
+        self._since = 0.0
+        self._checked = time.monotonic()
+        self._deadline = self._checked + self._timeout
+
+    @property
+    def dag_runs(self) -> tuple[DagRunRecord, ...]:
+        return tuple(run for history in self._histories.values() for run in history.passes)
+
+    @property
+    def executions(self) -> tuple[Execution, ...]:
+        return tuple(one for history in self._histories.values() for one in history.executions)
+
+    @property
+    def arrivals(self) -> list[Arrival]:
+        return self._inbox.of(self._histories)
+
+    def play(self) -> Iterator[Waiting]:
+        try:
+            root = self._trigger()
+            for step in (None, *self.scenario.setup.steps):
+                if step:
+                    self._take(step, root)
+                yield from self._come_to_rest()
+                yield from self._await_events()
+        except (Obstructed, NoSuchTaskInstance, ApiError) as error:
+            self.aborted = str(error)
+
+    def abandon(self) -> None:
+        """Fail the DAG runs that are still going, or they would resume when their DAG is next unpaused."""
+        for history in self._histories.values():
+            if self._api.find(history.where).get("state") in ("queued", "running"):
+                self._api.call("PATCH", history.where, json={"state": "failed"})
+
+    def _trigger(self) -> History:
+        history = self._follow(self.scenario.dag_id, self.run_id)
+        body = {
+            "dag_run_id": self.run_id,
+            "logical_date": datetime.now(timezone.utc).isoformat(),
+            "conf": dict(self.scenario.setup.conf),
+        }
+        for last in (False, False, True):
+            try:
+                self._api.call("POST", path("dags", history.dag_id, "dagRuns"), json=body)
+                break
+            except LineproofError:
+                # The run may exist although the answer was lost. Its id is ours, so it cannot exist twice.
+                if self._api.find(history.where):
+                    break
+                if last:
+                    raise
+        return history
+
+    def _take(self, step: Step, history: History) -> None:
+        for request in requests_for(step, history.instances(), old=self._api.old):
+            self._api.call(request.method, request.where, json=request.body)
+            if request.marks:
+                history.note_marked(request.marks, request.body["new_state"])
+
+    def _follow(self, dag_id: str, run_id: str) -> History:
+        if (dag_id, run_id) not in self._histories:
+            self._histories[dag_id, run_id] = History(self._site, self.scenario.name, dag_id, run_id)
+        return self._histories[dag_id, run_id]
+
+    def _come_to_rest(self) -> Iterator[Waiting]:
+        """Wait until the DAG run and all that it triggered have ended, and read them into the ledger."""
+        ended: dict[DagRunKey, tuple[Json, list[Json]]] = {}
+        while True:
+            for key, history in list(self._histories.items()):
+                if key not in ended and (found := self._look_at(history)):
+                    ended[key] = found
+            if len(ended) == len(self._histories):
+                break
+            if self._out_of_time():
+                for key, history in self._histories.items():
+                    found = ended.get(key) or (self._api.get(history.where), history.instances())
+                    history.read(*found, self._since)
+                raise Obstructed(f"timed out after {self._timeout:g} s, waiting for {self._unfinished()}")
+            yield Waiting.AIRFLOW
+        for key, history in self._histories.items():
+            history.read(*ended[key], self._since)
+
+    def _look_at(self, history: History) -> tuple[Json, list[Json]] | None:
+        """Help a DAG run along, and return it with its task instances once all have ended."""
+        run = self._api.get(history.where)
+        if history.run_id == self.run_id and not self._since:
+            self._since = instant(run["start_date"]) or 0.0
+        if run["state"] == "queued":
+            self._site.let_run(history.dag_id)
+            return None
+        over = run["state"] != "running"
+        retries = any(task["retries"] for task in history.dag.tasks.values())
+        if history.dag.triggering or over:
+            rows = history.instances()
+        else:
+            rows = history.instances(state="up_for_retry") if retries else []
+        for row in rows:
+            if row["task_id"] in history.dag.triggering and row["start_date"]:
+                self._follow_triggered(history, row)
+            if row["state"] == "up_for_retry" and not self.scenario.setup.real_waits:
+                self._allow_for_retry(history, row)
+        # Airflow 2 pages in no fixed order. A row that came twice means that another did not come.
+        whole = len({(row["task_id"], row["map_index"], *region(row).values()) for row in rows}) == len(rows)
+        busy = any(row["state"] in ("queued", "running", "restarting") for row in rows)
+        return (run, rows) if over and whole and not busy else None
+
+    def _follow_triggered(self, history: History, row: Json) -> None:
+        key = (history.where, row["task_id"], row["map_index"], *region(row).values(), row["try_number"])
+        if key in self._followed:
+            return
+        entry = history.where + path("taskInstances", row["task_id"], "xcomEntries", "trigger_run_id")
+        if run_id := self._api.find(entry, map_index=row["map_index"], **region(row)).get("value"):
+            fields = self._api.get(instance_path(row), **region(row))["rendered_fields"]
+            if dag_id := fields.get("trigger_dag_id"):
+                self._followed.add(key)
+                self._follow(dag_id, run_id.strip('"'))
+
+    def _allow_for_retry(self, history: History, row: Json) -> None:
+        """A retry delay cannot be skipped from outside, but it need not count against the timeout."""
+        task = history.dag.tasks.get(row["task_id"], {})
+        growth = max(2, task["retry_exponential_backoff"]) if task.get("retry_exponential_backoff") else 1
+        delay = min((seconds(task.get("retry_delay")) or 0) * growth ** min(row["try_number"], 20), 86400)
+        key = (history.where, row["task_id"], row["map_index"], *region(row).values(), row["try_number"])
+        self._retry_waits.setdefault(key, time.monotonic() + delay)
+
+    def _out_of_time(self) -> bool:
+        now = time.monotonic()
+        excused_until = max(self._retry_waits.values(), default=0.0)
+        self._deadline += max(0.0, min(now, excused_until) - self._checked)
+        self._checked = now
+        return now > self._deadline
+
+    def _unfinished(self) -> str:
+        names = [
+            f"{describe(f'{e.dag_id}.{e.task_id}', e.iteration, e.map_index, e.try_number)} ({e.state})"
+            for e in self.executions
+            if e.state not in ENDED
+        ] or [f"the DAG run of {run.dag_id} ({run.state})" for run in self.dag_runs if run.state not in ENDED]
+        return "; ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+    def _await_events(self) -> Iterator[Waiting]:
+        """Wait for what the ledger says is owed. The rules report what has not come after the grace."""
+        began = time.monotonic()
+        dag_runs = self.dag_runs
+        # Airflow 2 calls no listener for a state set by hand.
+        owing = [one for one in self.executions if not (self._api.old and one.marked)]
+        while not is_complete(self.arrivals, dag_runs, owing) and time.monotonic() < began + self._grace:
+            yield Waiting.EVENTS
+        self._checked = time.monotonic()
+        self._deadline += self._checked - began

@@ -1,0 +1,1 @@
+"""The template language of expected files: paths, operators and expressions."""

@@ -1,0 +1,194 @@
+"""Gather what the page shows, in one pass over each capture, with every secret masked."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+from lineproof.captures import Capture
+from lineproof.captures.secrets import Secrets, may_hold_credentials
+from lineproof.captures.trace import Trace, in_time_order
+from lineproof.captures.traces import canonical, run_id_of
+from lineproof.captures.values import instant
+from lineproof.expected import ExpectedFile
+from lineproof.expected.template.paths import parse_path
+from lineproof.model.errors import LineproofError
+from lineproof.model.findings import Finding, Location, Verdict
+from lineproof.model.ledger import Execution
+from lineproof.model.runs import Event, describe
+from lineproof.output.html.coverage import Coverage, checked_paths
+from lineproof.output.html.graph import Graph
+from lineproof.output.html.packing import PackedEvents
+from lineproof.output.html.timeline import Row, inferred_iterations, timeline
+
+_GRAVITY = ("error", "warning", "unchecked", "waived")
+# lineproof's own words, which the page acts on. A password such as "secret" must not garble them.
+_OWN_WORDS = frozenset({"rule", "severity", "status", "kind", "ends", "edges"})
+_FINDING_FIELDS = [field.name for field in fields(Finding)]
+
+
+class Contents:
+    """Runs and events are numbered across all captures, since runIds can repeat among them."""
+
+    def __init__(self, captures: Sequence[Capture]) -> None:
+        self._secrets = Secrets(secret for one in captures if one.ledger for secret in one.ledger.secrets)
+        self.events = PackedEvents()
+        self._places: list[Location] = []
+        self._types: list[str | None] = []
+        self._runs: list[dict[str, Any]] = []
+        #: For a runId, or a place in a capture, the runs that it may mean.
+        self._candidates: dict[str | Location, list[int]] = defaultdict(list)
+        self._rows: list[Row] = []
+        self._graph = Graph()
+        self._coverage: Coverage | None = None
+        self._versions: dict[str, None] = {}
+
+    def add(self, capture: Capture, expected: Sequence[ExpectedFile]) -> None:
+        traces = capture.traces()
+        inferred = inferred_iterations(traces)
+        numbers = {run_id: len(self._runs) + at for at, run_id in enumerate(traces.by_id)}
+        for run_id, trace in traces.by_id.items():
+            self._candidates[run_id].append(len(self._runs))
+            self._runs.append(_run(trace, inferred.get(run_id)))
+        self._rows.extend(timeline(traces, numbers, inferred))
+        checked = checked_paths(capture, expected)
+        if expected or checked:
+            self._coverage = self._coverage or Coverage()
+        loose, order = [], {}
+        for event in capture.events():
+            number, data = self._add_event(event), event.data
+            order[number] = in_time_order(instant(data.get("eventTime")), event.type, 0)
+            named = run_id_of(data)
+            owner = None if named is None else traces.by_id.get(named)
+            if owner is None:
+                loose.append(len(self._runs))
+                self._runs.append({"label": _loose_label(event), "events": []})
+            run = numbers[owner.run_id] if owner else loose[-1]
+            self._runs[run]["events"].append(number)
+            self._candidates[event.location].append(run)
+            self._graph.add_event(data)
+            if self._coverage:
+                paths = checked.get((named, event.type, event.location), set())
+                self._coverage.add(number, owner.job.kind if owner else "other", data, paths)
+        for run_id, trace in traces.by_id.items():
+            self._runs[numbers[run_id]]["events"].sort(key=order.__getitem__)
+            self._graph.add_run(trace, traces, numbers[run_id])
+        if loose:
+            self._rows.append(Row(0, "Events outside any run", None, None, None))
+            self._rows.extend(Row(1, self._runs[run]["label"], run, None, None) for run in loose)
+        for name, version in (("Airflow", capture.airflow), ("provider", capture.provider)):
+            if version:
+                self._versions[f"{name} {version}"] = None
+
+    def index(self, verdict: Verdict) -> dict[str, Any]:
+        """All that the page reads at once: everything but the events themselves."""
+        files = {file: at for at, file in enumerate(dict.fromkeys(place.file for place in self._places))}
+        findings = [self._finding(finding) for finding in verdict.findings]
+        findings += [self._finding(finding) | {"severity": "waived"} for finding in verdict.waived]
+        findings.sort(key=lambda finding: (_GRAVITY.index(finding["severity"]), finding["rule"]))
+        index = {
+            "ok": verdict.ok,
+            "notes": verdict.notes,
+            "versions": list(self._versions),
+            "scenarios": [asdict(scenario) for scenario in verdict.scenarios],
+            "findings": findings,
+            "runs": self._runs,
+            "timeline": self._rows,
+            "graph": self._graph.as_json(),
+            "coverage": self._coverage and self._coverage.as_json(self.events.count),
+            "files": list(files),
+            "places": [(files[place.file], place.line) for place in self._places],
+            "chunkStarts": self.events.starts,
+        }
+        return dict(self._masked_index(index))
+
+    def mask(self, text: str) -> str:
+        # A file's name can hold bytes that are not text, which JSON cannot carry.
+        return self._secrets.mask(text if text.isascii() else text.encode(errors="replace").decode())
+
+    def _add_event(self, event: Event) -> int:
+        text = canonical(event.data)
+        if self._secrets.occur_in(text) or may_hold_credentials(text):
+            text = canonical(self._secrets.mask_value(event.data))
+        self._places.append(event.location)
+        self._types.append(event.type)
+        return self.events.add(text)
+
+    def _masked_index(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.mask(value)
+        if isinstance(value, dict):
+            return {
+                key: item if key in _OWN_WORDS else self._masked_index(item) for key, item in value.items()
+            }
+        return [self._masked_index(item) for item in value] if isinstance(value, list | tuple) else value
+
+    def _finding(self, finding: Finding) -> dict[str, Any]:
+        shown: dict[str, Any] = {
+            name: str(value) for name in _FINDING_FIELDS if (value := getattr(finding, name)) is not None
+        }
+        if (run := self._run_of(finding)) is None:
+            return shown
+        shown["runIndex"] = run
+        for at, number in enumerate(self._runs[run]["events"]):
+            is_there = finding.event in (None, self._places[number])
+            if (
+                is_there
+                and (finding.event or finding.event_type)
+                and finding.event_type in (None, self._types[number])
+            ):
+                return shown | {"eventIndex": at, "keys": _keys(finding.path)}
+        return shown
+
+    def _run_of(self, finding: Finding) -> int | None:
+        named = self._candidates.get(finding.run_id or "", [])
+        there = self._candidates.get(finding.event, []) if finding.event else []
+        if len(named) > 1:
+            named = [run for run in named if run in there] or [
+                run for run in named if self._runs[run].get("scenario") == finding.scenario
+            ]
+        # A finding is never shown beside an event that may not be its own.
+        return next(
+            (runs[0] for runs in (named, there) if runs and runs[0] == runs[-1] and len(set(runs)) == 1), None
+        )
+
+
+def _keys(path: str | None) -> Sequence[object] | None:
+    try:
+        return parse_path(path).steps if path else None
+    except LineproofError:
+        return None
+
+
+def _run(trace: Trace, inferred: int | None) -> dict[str, Any]:
+    times = [mark.time for mark in trace.marks if mark.time is not None]
+    facts: dict[str, Any] = {
+        "id": trace.run_id,
+        "label": describe(trace.job.name, inferred, *trace.position[1:]) if inferred else trace.label,
+        "inferred": bool(inferred) or None,
+        "ends": trace.end and trace.end.type,
+        "began": min(times, default=None),
+        "ended": max(times, default=None),
+        "scenario": trace.scenario,
+        "dagRun": trace.job.dag_run_id,
+        "ledger": "; ".join(_ledger_words(record) for record in trace.records) or None,
+        "events": [],
+    }
+    return {name: value for name, value in facts.items() if value is not None}
+
+
+def _ledger_words(record: Any) -> str:
+    words = [record.state]
+    if isinstance(record, Execution):
+        counts = (("deferrals", record.deferrals), ("reschedules", record.reschedules))
+        words += [f"{name}: {count}" for name, count in counts if count] + ["set by hand"] * record.marked
+    return ", ".join(words)
+
+
+def _loose_label(event: Event) -> str:
+    for kind in ("dataset", "job"):
+        if isinstance(thing := event.data.get(kind), dict) and isinstance(thing.get("name"), str):
+            return f"{kind} {thing['name']}"
+    return str(event.location)

@@ -1,0 +1,1 @@
+"""Edits an existing expected file so that it matches a capture again."""

@@ -1,5 +1,0 @@
-"""Runs scenarios on an existing Airflow, through its REST API."""
-
-from lineproof.remote.engine import RemoteEngine
-
-__all__ = ["RemoteEngine"]

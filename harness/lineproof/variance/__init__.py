@@ -1,6 +1,0 @@
-"""What varies from one run of a DAG to the next. ``record`` and ``diff`` share this one notion."""
-
-from lineproof.variance.events import Steadier
-from lineproof.variance.values import Kind, Pattern, TextSet, Unordered, Varying, fingerprint, sample
-
-__all__ = ["Kind", "Pattern", "Steadier", "TextSet", "Unordered", "Varying", "fingerprint", "sample"]
