@@ -24,13 +24,15 @@ def add_run_options(add: Callable[..., object], prefix: str) -> None:
     option("cores", "N", positive, "how many cores to use (default: all)")
     option("logical-date", "DATE", past_instant, "the DAG runs' logical date (default: now)")
     add(prefix + "loop-facts", action="store_true", help="enrich every scenario's events with loop facts")
+    engines = "local: fast (default); stock: Airflow's own services, with no patch"
+    option("engine", "NAME", str.lower, engines, choices=("local", "stock"))
     option("airflow-url", "URL", str, "run on this existing Airflow, through its REST API")
     option("collector", "[HOST:]PORT", _address, "where that Airflow sends its events (default: 5000)")
 
 
 def request_fields(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     """The fields of a ``Request``, from parsed options."""
-    names = ("shard", "timeout", "cores", "logical_date", "loop_facts", "airflow_url", "collector")
+    names = ("shard", "timeout", "cores", "logical_date", "loop_facts", "engine", "airflow_url", "collector")
     given = {name: value for name in names if (value := values[prefix + name])}
     return {**given, "config": dict(values[prefix + "config"] or ())}
 

@@ -20,7 +20,7 @@ from lineproof.model.ledger import DagRunRecord, Execution, Ledger, LogRecord, S
 VERSION = 1
 _Record = TypeVar("_Record")
 # Names and states join the ledger to the events, so only free text is masked.
-_FREE_TEXT = frozenset({"aborted", "operator_checks", "log", "message", "exception", "silenced"})
+_FREE_TEXT = frozenset({"aborted", "operator_checks", "log", "message", "exception", "silenced", "refused"})
 
 
 def ledger_path(events: Path | str) -> Path:

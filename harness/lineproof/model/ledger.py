@@ -29,6 +29,10 @@ class ScenarioRecord:
     aborted: str | None = None
     #: The provider-format expectations that the DAG's own OpenLineageTestOperator tasks name, as JSON text.
     operator_checks: tuple[str, ...] = ()
+    #: For each event that was sent and could not be captured, why.
+    refused: tuple[str, ...] = ()
+    #: Every task of the DAGs that ran, as a job name, whether or not it ran. Empty where that is unknown.
+    tasks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +79,8 @@ class Execution:
     #: Why it is meant to emit nothing.
     silenced: str | None = None
     operator: str | None = None
+    #: What its stub did, if it had one: ``returns``, ``raises`` or ``skips``.
+    stubbed: str | None = None
     #: Airflow 3's own ids: of the task instance, and of its region.
     id: str | None = None
     region_id: str | None = None

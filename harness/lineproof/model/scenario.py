@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from lineproof.model.findings import Location
 from lineproof.model.ledger import Ledger
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Something a person would do to a finished DAG run, after which it runs to its end again."""
+    """Something done to a DAG run. ``kill`` waits until its task runs, and the others until the run ends."""
 
-    action: Literal["clear", "mark"]
+    action: Literal["clear", "mark", "kill"]
     task: str
     iteration: int | None = None
     map_index: int | None = None
@@ -22,6 +24,35 @@ class Step:
     downstream: bool = True
     #: For ``mark``: ``success``, ``failed`` or ``skipped``.
     state: str | None = None
+    #: For ``kill``: the worker that supervises the task too, so that nothing reports the task's end.
+    worker: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Stub:
+    """Replaces what the selected tasks execute. A task must match ``task`` and ``operator``, if given."""
+
+    #: A task id, in which ``*`` stands for any text.
+    task: str | None = None
+    #: The name or import path of the operator's class, or of one of its base classes.
+    operator: str | None = None
+    action: Literal["returns", "raises", "skips"] = "returns"
+    #: What it returns, or the message with which it raises or skips.
+    value: Any = None
+    location: Location | None = None
+    #: Whether it is given for the whole project, and so need not match a task of each DAG.
+    shared: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class DagRunSetup:
+    """How the DAG run is created."""
+
+    type: Literal["manual", "scheduled", "backfill"] = "manual"
+    #: None means the default: ``--logical-date``, or else now.
+    logical_date: datetime | None = None
+    #: False for a manual run without one, as ``airflow dags trigger`` creates on Airflow 3.
+    has_logical_date: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +72,13 @@ class Setup:
     timeout: float | None = None
     loop_facts: bool = False
     steps: tuple[Step, ...] = ()
+    #: The first that matches a task applies.
+    stubs: tuple[Stub, ...] = ()
+    dag_run: DagRunSetup = DagRunSetup()
+    #: DAGs that run first, one after another, in the same Airflow.
+    before: tuple[str, ...] = ()
+    #: The connections whose databases are asked what each task read and wrote.
+    audit: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

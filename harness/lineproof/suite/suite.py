@@ -16,7 +16,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import ScenarioVerdict, Verdict
 from lineproof.model.scenario import Outcome, Scenario
 from lineproof.settings import Settings, load_settings
-from lineproof.suite import cases, kept
+from lineproof.suite import cases, engines, kept
 from lineproof.suite.cases import Case
 from lineproof.suite.request import Request
 
@@ -67,27 +67,9 @@ class Suite:
         self.engine = self._start()
 
     def _start(self) -> LocalEngine | RemoteEngine:
-        request = self.request
-        timeout = request.timeout or self.settings.timeout
-        config = {**self.settings.config, **request.config}
-        if request.airflow_url is None:
-            local = LocalEngine(
-                self.paths,
-                config=config,
-                timeout=timeout,
-                cores=request.cores,
-                logical_date=request.logical_date,
-            )
-            return self._stack.enter_context(local)
-        if request.logical_date or request.paths:
-            raise LineproofError("an existing Airflow has its own DAGs and clock; choose with --dag")
-        if self.expected is None and not request.only:
-            raise LineproofError("on an existing Airflow, expected files or --dag must say which DAGs to run")
-        from lineproof.engine.remote import RemoteEngine
-
-        host, port = request.collector
-        remote = RemoteEngine(request.airflow_url, collector_host=host, collector_port=port, timeout=timeout)
-        return self._stack.enter_context(remote)
+        engine = engines.start(self.request, self.settings, has_expected=self.expected is not None)
+        self._stack.callback(engine.close)
+        return engine
 
     @cached_property
     def options(self) -> Options:

@@ -1,0 +1,33 @@
+"""Starts the engine that a request asks for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lineproof.engine.local.engine import LocalEngine
+from lineproof.model.errors import LineproofError
+from lineproof.settings import Settings
+from lineproof.suite.request import Request
+
+if TYPE_CHECKING:
+    from lineproof.engine.remote import RemoteEngine
+
+
+def start(request: Request, settings: Settings, *, has_expected: bool) -> LocalEngine | RemoteEngine:
+    timeout = request.timeout or settings.timeout
+    if request.airflow_url is None:
+        return LocalEngine(
+            request.paths or settings.dags,
+            config={**settings.config, **request.config},
+            timeout=timeout,
+            cores=request.cores,
+            logical_date=request.logical_date,
+        )
+    if request.logical_date or request.paths:
+        raise LineproofError("an existing Airflow has its own DAGs and clock; choose with --dag")
+    if not has_expected and not request.only:
+        raise LineproofError("on an existing Airflow, expected files or --dag must say which DAGs to run")
+    from lineproof.engine.remote import RemoteEngine
+
+    host, port = request.collector
+    return RemoteEngine(request.airflow_url, collector_host=host, collector_port=port, timeout=timeout)
