@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lineproof.engine.remote import policy
+from lineproof.engine import policy
 from lineproof.engine.remote.api import instant
 from lineproof.engine.remote.site import Site
 from lineproof.engine.remote.task_log import TaskLog

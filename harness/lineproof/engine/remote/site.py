@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from lineproof.engine.remote import policy
+from lineproof.engine import policy
 from lineproof.engine.remote.api import Api, ApiError
 from lineproof.engine.rest import Json, path
 from lineproof.loop_facts import CARRIER
@@ -99,7 +99,9 @@ class Site:
         if dag_id not in self._dags:
             details = self.api.get(path("dags", dag_id, "details"))
             tasks = self.api.get(path("dags", dag_id, "tasks"))["tasks"]
-            silenced = policy.silenced(self.config, details, tasks)
+            silenced = policy.silenced(
+                dag_id, _params(details), list(map(_policy_task, tasks)), self.config, self.provider
+            )
             self._dags[dag_id] = DeployedDag(details, {task["task_id"]: task for task in tasks}, silenced)
         return self._dags[dag_id]
 
@@ -165,6 +167,20 @@ class Site:
 
 class Obstructed(LineproofError):
     """One scenario cannot go on. The others can."""
+
+
+def _policy_task(task: Json) -> policy.PolicyTask:
+    origin = task["class_ref"]
+    return policy.PolicyTask(
+        task["task_id"], f"{origin['module_path']}.{origin['class_name']}", _params(task)
+    )
+
+
+def _params(owner: Json) -> Json:
+    return {
+        name: param["value"] if isinstance(param, dict) and "value" in param else param
+        for name, param in (owner.get("params") or {}).items()
+    }
 
 
 def _meaning(text: str) -> str:
