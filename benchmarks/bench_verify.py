@@ -13,7 +13,7 @@ from pathlib import Path
 from lineproof.captures import Capture
 from lineproof.verify import verify
 
-REAL = Path(__file__).resolve().parents[2] / "shared/regressions/loop-shared-runid/fixed.jsonl"
+REAL = Path(__file__).resolve().parents[1] / "tests/regressions/captures/loop-shared-runid/fixed.jsonl"
 
 
 def multiply(source, events, path):

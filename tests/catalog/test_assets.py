@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from lineproof.captures import Capture
 from lineproof.catalog import affected, assets, assets_of, load_consumer
 from support import shop
+from support.regressions import capture_path
 
 ATLAN = load_consumer("atlan")
 
@@ -166,8 +167,8 @@ def test_the_last_run_makes_the_asset_whatever_the_order_of_the_file(random):
         assert (asset.status, asset.duration, asset.values["airflowRunName"]) == ("FAIL", 3, "second")
 
 
-def test_real_airflow_3_events_leave_the_schedule_and_the_pool_empty(shared):
-    runs = Capture.open(shared / "regressions/loop-shared-runid/fixed.jsonl").runs()
+def test_real_airflow_3_events_leave_the_schedule_and_the_pool_empty():
+    runs = Capture.open(capture_path("loop-shared-runid")).runs()
     found = {asset.job: asset.properties for asset in assets(runs)}
     assert found["loops"]["airflowDagSchedule"].reason == (
         "Airflow 3 has no schedule_interval, and gives the schedule as dag.timetable_summary "
@@ -178,8 +179,8 @@ def test_real_airflow_3_events_leave_the_schedule_and_the_pool_empty(shared):
     )
 
 
-def test_real_airflow_2_events_fill_them(shared):
-    dag, load, _ = assets(Capture.open(shared / "regressions/task-owners/fixed.jsonl").runs())
+def test_real_airflow_2_events_fill_them():
+    dag, load, _ = assets(Capture.open(capture_path("task-owners")).runs())
     assert (dag.values["airflowDagSchedule"], load.values["airflowTaskPool"]) == ("@once", "default_pool")
 
 

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from support.regressions import REGRESSIONS
+
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
-# The folder in ../shared/regressions, Airflow, the provider with the bug and without, the rules that fail.
+# The folder in captures/, Airflow, the provider with the bug and without, the rules that fail.
 BUGS = [
     ("mapped-shared-runid", "2.10", "1.14.0", "2.0.0", "runid-reused"),
     ("reschedule-start-af2", "2.10", "1.14.0", "2.0.0", "repeated-start"),
@@ -25,30 +27,28 @@ each_bug = pytest.mark.parametrize(
 )
 
 
-def run(shared, bug):
+def run(bug):
     expected = HERE / "expected" / f"{bug}.yaml"
-    return "run", shared / "regressions" / bug / "dag.py", *("--expected", expected) * expected.exists()
+    return "run", REGRESSIONS / bug / "dag.py", *("--expected", expected) * expected.exists()
 
 
 @each_bug
-def test_the_release_with_the_bug_fails(lineproof_on, shared, bug, airflow, buggy, fixed, rules):
-    status, errors = lineproof_on(airflow, buggy, *run(shared, bug))
+def test_the_release_with_the_bug_fails(lineproof_on, bug, airflow, buggy, fixed, rules):
+    status, errors = lineproof_on(airflow, buggy, *run(bug))
     assert (status, set(errors)) == (1, set(rules.split()))
 
 
 @each_bug
-def test_the_release_with_the_fix_passes(lineproof_on, shared, bug, airflow, buggy, fixed, rules):
-    assert lineproof_on(airflow, fixed, *run(shared, bug)) == (0, {})
+def test_the_release_with_the_fix_passes(lineproof_on, bug, airflow, buggy, fixed, rules):
+    assert lineproof_on(airflow, fixed, *run(bug)) == (0, {})
 
 
-def test_every_bug_is_reproduced(shared):
-    assert {file.parent.name for file in shared.glob("regressions/*/buggy.jsonl")} == {
-        bug for bug, *_ in BUGS
-    }
+def test_every_bug_is_reproduced():
+    assert {file.parent.name for file in REGRESSIONS.glob("*/buggy.jsonl")} == {bug for bug, *_ in BUGS}
 
 
-def test_a_deferred_task_may_start_twice(lineproof_on, shared):
-    assert lineproof_on("3.3", "2.20.2", *run(shared, "deferred-repeats-start")) == (0, {})
+def test_a_deferred_task_may_start_twice(lineproof_on):
+    assert lineproof_on("3.3", "2.20.2", *run("deferred-repeats-start")) == (0, {})
 
 
 def test_the_loop_example_says_that_iterations_share_runids(lineproof_on):

@@ -17,20 +17,20 @@ from typing import IO, Any
 
 import orjson
 
+from lineproof.captures.index import RunIndex, canonical, run_id_of
 from lineproof.captures.join import apart, join
 from lineproof.captures.ledger_file import ledger_path, read_ledger
 from lineproof.captures.reading import LEDGER_SUFFIX, Entry, read_entries
 from lineproof.captures.secrets import recover
-from lineproof.captures.trace import Trace, in_time_order
-from lineproof.captures.traces import Traces, canonical, run_id_of
-from lineproof.captures.values import instant
+from lineproof.captures.summary import RunSummary, in_time_order
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.ledger import DagRunRecord, Ledger
 from lineproof.model.runs import Event, Run
+from lineproof.model.times import instant
 
 #: Sees each event once: its data, its canonical text, its file and line, and its run if it has one.
-Inspector = Callable[[dict[str, Any], bytes, str, int, Trace | None], None]
+Inspector = Callable[[dict[str, Any], bytes, str, int, RunSummary | None], None]
 _LISTED = 30
 
 
@@ -41,7 +41,7 @@ class Capture:
         self.path = Path(path)
         self.ledger = ledger
         self.name = name or str(path)
-        self._traces: Traces | None = None
+        self._index: RunIndex | None = None
         self._runs: dict[str, Run] = {}
 
     def __repr__(self) -> str:
@@ -92,12 +92,12 @@ class Capture:
     @property
     def airflow(self) -> str | None:
         """Airflow's version, from the ledger or else the events."""
-        return self.ledger.airflow if self.ledger else self.traces().airflow
+        return self.ledger.airflow if self.ledger else self.index().airflow
 
     @property
     def provider(self) -> str | None:
         """The OpenLineage provider's version, from the ledger or else the events."""
-        return self.ledger.provider if self.ledger else self.traces().provider
+        return self.ledger.provider if self.ledger else self.index().provider
 
     def entries(self) -> Iterator[Entry]:
         return read_entries(self.path, self.name)
@@ -107,21 +107,23 @@ class Capture:
         for data, _, file, line in self.entries():
             yield Event(data, Location(file, line))
 
-    def traces(self, inspect: Inspector | None = None) -> Traces:
+    def index(self, inspect: Inspector | None = None) -> RunIndex:
         """A summary of each run, joined to the ledger. ``inspect`` sees each event in the same pass."""
-        if self._traces is None or inspect:
-            self._traces = None
-            traces = Traces()
+        if self._index is None or inspect:
+            self._index = None
+            index = RunIndex()
             with _collector_paused():
                 for data, _, file, line in self.entries():
                     text = canonical(data)
-                    trace = traces.add(data, text, file, line)
+                    summary = index.add(data, text, file, line)
                     if inspect:
-                        inspect(data, text, file, line, trace)
-            traces.finish()
-            join(traces, self.ledger)
-            self._traces = traces
-        return self._traces
+                        inspect(data, text, file, line, summary)
+            index.finish()
+            join(index, self.ledger)
+            self._index = index
+        return self._index
+
+    traces = index
 
     def runs(
         self,
@@ -140,49 +142,49 @@ class Capture:
         """The runs that fit every filter given, in the order they began."""
         wanted = (task, dag, job, kind, iteration, map_index, try_number, trajectory, ends, scenario)
 
-        def fits(trace: Trace) -> bool:
-            of, end = trace.job, trace.end
-            facts = (of.task, of.dag, of.name, of.kind, *trace.position, end and end.type, trace.scenario)
+        def fits(summary: RunSummary) -> bool:
+            of, end = summary.job, summary.end
+            facts = (of.task, of.dag, of.name, of.kind, *summary.position, end and end.type, summary.scenario)
             return all(want is None or want == fact for want, fact in zip(wanted, facts, strict=True))
 
-        return self.load([trace for trace in self.traces().by_id.values() if fits(trace)])
+        return self.load([summary for summary in self.index().by_id.values() if fits(summary)])
 
     def run(self, **filters: Any) -> Run:
         """The one run that fits the filters of `runs`."""
         found = self.runs(**filters)
         if len(found) == 1:
             return found[0]
-        labels = [run.label for run in found or self.traces().by_id.values()]
+        labels = [run.label for run in found or self.index().by_id.values()]
         if len(labels) > _LISTED:
             labels[_LISTED:] = [f"and {len(labels) - _LISTED:,} more"]
         asked = ", ".join(f"{key}={value!r}" for key, value in filters.items())
         problem = f"{len(found)} runs fit run({asked}):" if found else f"no run fits run({asked}). There are:"
         raise LineproofError("\n  ".join([problem, *(labels or ["none"])]))
 
-    def load(self, traces: Sequence[Trace]) -> list[Run]:
+    def load(self, summaries: Sequence[RunSummary]) -> list[Run]:
         """These runs with their events. Only the events asked for are kept in memory."""
-        wanted = {trace.run_id: trace for trace in traces if trace.run_id not in self._runs}
+        wanted = {summary.run_id: summary for summary in summaries if summary.run_id not in self._runs}
         if wanted:
             events: dict[str, list[Event]] = defaultdict(list)
             for data, _, file, line in self.entries():
                 if (run_id := run_id_of(data)) is not None and run_id in wanted:
                     events[run_id].append(Event(data, Location(file, line)))
             dag_runs = self._dag_runs()
-            for run_id, trace in wanted.items():
-                self._runs[run_id] = _run(trace, events[run_id], dag_runs)
-        return [self._runs[trace.run_id] for trace in traces]
+            for run_id, summary in wanted.items():
+                self._runs[run_id] = _run(summary, events[run_id], dag_runs)
+        return [self._runs[summary.run_id] for summary in summaries]
 
-    def load_apart(self, traces: Sequence[Trace]) -> list[Run]:
+    def load_apart(self, summaries: Sequence[RunSummary]) -> list[Run]:
         """Like `load`, but executions that share a runId are a run each, so that each can be checked."""
         runs, dag_runs = [], self._dag_runs()
-        for trace, run in zip(traces, self.load(traces), strict=True):
-            parts = apart(self.traces(), trace)
+        for summary, run in zip(summaries, self.load(summaries), strict=True):
+            parts = apart(self.index(), summary)
             if len(parts) == 1:
                 runs.append(run)
                 continue
-            # A run's events are in the order of its marks.
-            events = dict(zip(map(id, trace.marks), run.events, strict=True))
-            runs += [_run(part, [events[id(mark)] for mark in part.marks], dag_runs) for part in parts]
+            # A run's events are in the same order as their summaries.
+            events = dict(zip(map(id, summary.events), run.events, strict=True))
+            runs += [_run(part, [events[id(event)] for event in part.events], dag_runs) for part in parts]
         return runs
 
     def _dag_runs(self) -> dict[Any, DagRunRecord]:
@@ -202,11 +204,11 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _run(trace: Trace, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -> Run:
-    job, parent = trace.job, trace.parent
-    times = [mark.time for mark in trace.marks if mark.time is not None]
-    places = {(mark.file, mark.line): place for place, mark in enumerate(trace.marks)}
-    if len(places) == len(trace.marks):
+def _run(summary: RunSummary, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -> Run:
+    job, parent = summary.job, summary.parent
+    times = [event.time for event in summary.events if event.time is not None]
+    places = {(event.file, event.line): place for place, event in enumerate(summary.events)}
+    if len(places) == len(summary.events):
         events.sort(
             key=lambda event: places.get((event.location.file, event.location.line or 0), len(places))
         )
@@ -214,12 +216,12 @@ def _run(trace: Trace, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -
         # Events of an array can share a line.
         events.sort(key=_time_order)
     return Run(
-        run_id=trace.run_id,
+        run_id=summary.run_id,
         job=job.name,
         namespace=job.namespace,
         events=tuple(events),
         kind=job.kind,
-        scenario=trace.scenario,
+        scenario=summary.scenario,
         dag=job.dag,
         dag_run_id=job.dag_run_id,
         task=job.task,
@@ -227,9 +229,9 @@ def _run(trace: Trace, events: list[Event], dag_runs: dict[Any, DagRunRecord]) -
         parent_id=parent.run_id if parent else None,
         began=min(times, default=None),
         ended=max(times, default=None),
-        execution=trace.execution,
+        execution=summary.execution,
         dag_run=dag_runs.get((job.dag, job.dag_run_id, job.clear_number)),
-        **trace.position._asdict(),
+        **summary.position._asdict(),
     )
 
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lineproof.captures.trace import Mark, Position, Trace, subject
-from lineproof.captures.traces import Traces
+from lineproof.captures.index import RunIndex
+from lineproof.captures.summary import EventSummary, Position, RunSummary, subject
 from lineproof.model.ledger import DagRunRecord, Execution, Ledger
 
 Record = Execution | DagRunRecord
@@ -17,10 +17,10 @@ _Key = tuple[object, ...]
 
 
 class _Attempt(NamedTuple):
-    trace: Trace
+    run: RunSummary
     time: float
     started: bool
-    marks: list[Mark]
+    events: list[EventSummary]
 
 
 def job_name(record: Record) -> str:
@@ -32,39 +32,39 @@ def position_of(execution: Execution) -> Position:
     return Position(execution.iteration, execution.map_index, execution.try_number, execution.trajectory)
 
 
-def join(traces: Traces, ledger: Ledger | None) -> None:
+def join(index: RunIndex, ledger: Ledger | None) -> None:
     """Give each run its records, its coordinates and its scenario."""
-    _borrow_dag_run_ids(traces)
+    _borrow_dag_run_ids(index)
     if ledger is not None:
-        _join_records(traces, "dag", ledger.dag_runs)
-        _join_records(traces, "task", _originals(ledger.executions, traces.overrides))
+        _join_records(index, "dag", ledger.dag_runs)
+        _join_records(index, "task", _originals(ledger.executions, index.overrides))
         scenarios = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
-        for trace in traces.by_id.values():
-            if trace.records:
-                _adopt(trace, trace.records[0])
-            trace.scenario = scenarios.get((trace.job.dag or "", trace.job.dag_run_id or ""))
-    _inherit(traces)
+        for run in index.by_id.values():
+            if run.records:
+                _adopt(run, run.records[0])
+            run.scenario = scenarios.get((run.job.dag or "", run.job.dag_run_id or ""))
+    _inherit(index)
     if ledger is not None and len(ledger.scenarios) == 1:
-        for trace in traces.by_id.values():
-            trace.scenario = ledger.scenarios[0].name
+        for run in index.by_id.values():
+            run.scenario = ledger.scenarios[0].name
 
 
-def apart(traces: Traces, trace: Trace) -> list[Trace]:
+def apart(index: RunIndex, run: RunSummary) -> list[RunSummary]:
     """The runs that there would be if each execution had its own runId, where the ledger can tell."""
-    shares = traces.shares.get(trace.run_id, [])
-    if len(shares) < 2 or sum(len(marks) for marks, _ in shares) != len(trace.marks):
-        return [trace]
-    parts = [Trace(trace.run_id, marks, *subject(marks), trace.scenario, (one,)) for marks, one in shares]
+    shares = index.shares.get(run.run_id, [])
+    if len(shares) < 2 or sum(len(events) for events, _ in shares) != len(run.events):
+        return [run]
+    parts = [RunSummary(run.run_id, events, *subject(events), run.scenario, (one,)) for events, one in shares]
     for part in parts:
         _adopt(part, part.records[0])
     return parts
 
 
-def _borrow_dag_run_ids(traces: Traces) -> None:
+def _borrow_dag_run_ids(index: RunIndex) -> None:
     """A run whose events lack Airflow's facets is of the same DAG run as its parent or its tasks."""
     for needy_kind in ("dag", "task"):
-        for task in traces.by_id.values():
-            dag = traces.named(task.parent) if task.job.kind == "task" else None
+        for task in index.by_id.values():
+            dag = index.named(task.parent) if task.job.kind == "task" else None
             if dag and dag.job.kind == "dag" and dag.job.dag == task.job.dag:
                 needy, other = (dag, task) if needy_kind == "dag" else (task, dag)
                 if needy.job.dag_run_id is None:
@@ -86,19 +86,19 @@ def _originals(executions: Sequence[Execution], overrides: dict[int, list[Execut
     return originals
 
 
-def _join_records(traces: Traces, kind: str, records: Sequence[Record]) -> None:
+def _join_records(index: RunIndex, kind: str, records: Sequence[Record]) -> None:
     groups: dict[_Key, list[_Attempt]] = defaultdict(list)
-    for trace in traces.by_id.values():
-        if trace.job.kind != kind:
+    for run in index.by_id.values():
+        if run.job.kind != kind:
             continue
-        for marks in trace.attempts():
-            job, position = subject(marks)
+        for events in run.attempts():
+            job, position = subject(events)
             name = f"{job.dag}.{job.task}" if job.dag and job.task else job.name
             told = (
                 (position.map_index, position.try_number) if kind == "task" and job.detailed else (..., ...)
             )
-            key = (name, job.dag_run_id or trace.job.dag_run_id or ..., *told)
-            groups[key].append(_Attempt(trace, marks[0].time or 0.0, marks[0].type == "START", marks))
+            key = (name, job.dag_run_id or run.job.dag_run_id or ..., *told)
+            groups[key].append(_Attempt(run, events[0].time or 0.0, events[0].type == "START", events))
 
     shapes = {tuple(part is ... for part in key) for key in groups}
     candidates: dict[_Key, list[Record]] = defaultdict(list)
@@ -113,13 +113,13 @@ def _join_records(traces: Traces, kind: str, records: Sequence[Record]) -> None:
     for key in sorted(groups, key=lambda key: key.count(...)):
         for attempt, record in _pairs(groups[key], candidates.get(key, []), taken):
             taken.add(id(record))
-            if not any(record is known for known in attempt.trace.records):
-                attempt.trace.records += (record,)
-                if attempt.marks is not attempt.trace.marks:
-                    traces.shares.setdefault(attempt.trace.run_id, []).append((attempt.marks, record))
-    for trace in traces.by_id.values():
-        if len(trace.records) > 1:
-            trace.records = tuple(sorted(trace.records, key=_began))
+            if not any(record is known for known in attempt.run.records):
+                attempt.run.records += (record,)
+                if attempt.events is not attempt.run.events:
+                    index.shares.setdefault(attempt.run.run_id, []).append((attempt.events, record))
+    for run in index.by_id.values():
+        if len(run.records) > 1:
+            run.records = tuple(sorted(run.records, key=_began))
 
 
 def _pairs(
@@ -134,53 +134,53 @@ def _pairs(
         yield from zip(attempts, free, strict=True)
         return
     waiting = dict(enumerate(attempts))
-    for _, index, record in sorted(_nearby(waiting, free), key=lambda option: option[:2]):
-        if index in waiting and id(record) not in taken:
-            yield waiting.pop(index), record
+    for _, number, record in sorted(_nearby(waiting, free), key=lambda option: option[:2]):
+        if number in waiting and id(record) not in taken:
+            yield waiting.pop(number), record
     # What is left is a second run for some record, which the ledger rules report.
-    for _, index, record in sorted(_nearby(waiting, emitting), key=lambda option: option[:2]):
-        if index in waiting:
-            yield waiting.pop(index), record
+    for _, number, record in sorted(_nearby(waiting, emitting), key=lambda option: option[:2]):
+        if number in waiting:
+            yield waiting.pop(number), record
 
 
 def _nearby(attempts: dict[int, _Attempt], records: list[Record]) -> Iterator[tuple[float, int, Record]]:
     """For each attempt, the records around its time that could be its own, with their distance."""
     starts = [_began(record) for record in records]
-    for index, attempt in attempts.items():
+    for number, attempt in attempts.items():
         at = bisect(starts, attempt.time)
         around = records[max(0, at - 2) : at + 2]
         distances = [max(_began(r) - attempt.time, attempt.time - (r.end or _began(r)), 0) for r in around]
         for distance, record in zip(distances, around, strict=True):
             # An event dated inside one execution is not a neighbour's, even if that one has no run.
             if distance == 0 or min(distances) > 0 or not attempt.started:
-                yield distance, index, record
+                yield distance, number, record
 
 
 def _began(record: Record) -> float:
     return record.start or record.end or 0.0
 
 
-def _adopt(trace: Trace, record: Record) -> None:
+def _adopt(run: RunSummary, record: Record) -> None:
     task = None
     if isinstance(record, Execution):
-        task, trace.position = record.task_id, position_of(record)
-    job = trace.job._replace(
+        task, run.position = record.task_id, position_of(record)
+    job = run.job._replace(
         dag=record.dag_id, dag_run_id=record.dag_run_id, task=task, clear_number=record.clear_number
     )
-    if job != trace.job:
-        trace.job = job
+    if job != run.job:
+        run.job = job
 
 
-def _inherit(traces: Traces) -> None:
+def _inherit(index: RunIndex) -> None:
     """A run that a task began, such as a query or a Spark job, belongs where that task does."""
     settled: set[str] = set()
-    for trace in traces.by_id.values():
-        chain: list[Trace] = []
-        ancestor: Trace | None = trace
+    for run in index.by_id.values():
+        chain: list[RunSummary] = []
+        ancestor: RunSummary | None = run
         while ancestor and ancestor.job.kind == "other" and ancestor.run_id not in settled:
             settled.add(ancestor.run_id)
             chain.append(ancestor)
-            ancestor = traces.named(ancestor.parent) or traces.named(ancestor.root)
+            ancestor = index.named(ancestor.parent) or index.named(ancestor.root)
         if ancestor and ancestor.job.dag:
             for heir in chain:
                 heir.scenario = ancestor.scenario

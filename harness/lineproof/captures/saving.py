@@ -9,10 +9,10 @@ from pathlib import Path
 
 from lineproof.captures.capture import Capture
 from lineproof.captures.files import write_atomically
+from lineproof.captures.index import canonical
 from lineproof.captures.ledger_file import ledger_path, ledger_text
 from lineproof.captures.reading import LEDGER_SUFFIX
 from lineproof.captures.secrets import Fingerprint, Secrets
-from lineproof.captures.traces import canonical
 from lineproof.model.errors import LineproofError
 from lineproof.model.ledger import Ledger, Secret
 

@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus
 
 import orjson
 
-from lineproof.captures.values import KeyPath, strings
 from lineproof.model.ledger import Secret
+from lineproof.model.values import KeyPath, strings
 
 MASK = "***"
 # Airflow's own masker passes over these too: they occur in innocent text.

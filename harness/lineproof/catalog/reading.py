@@ -9,12 +9,12 @@ from typing import Any, Literal, TypeVar
 
 from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.trace import Trace
-from lineproof.captures.values import dig
+from lineproof.captures.summary import RunSummary
 from lineproof.catalog.consumer import Consumer, Source, load_consumer
 from lineproof.catalog.values import CONVERSIONS, emails_past, owner_names
 from lineproof.expected.versions import within
 from lineproof.model.runs import Event, Run
+from lineproof.model.values import dig
 
 _Item = TypeVar("_Item")
 _Job = tuple[str, str, str]
@@ -85,8 +85,8 @@ def assets_of(capture: Capture, consumer: Consumer) -> list[Asset]:
     secrets = Secrets(capture.ledger.secrets if capture.ledger else ())
     mask = secrets.mask
 
-    def ranked(trace: Trace) -> tuple[_Job, _Recency, Trace]:
-        job, times = trace.job, [mark.time for mark in trace.marks if mark.time is not None] or [0]
+    def ranked(trace: RunSummary) -> tuple[_Job, _Recency, RunSummary]:
+        job, times = trace.job, [mark.time for mark in trace.events if mark.time is not None] or [0]
         return (job.namespace, job.name, job.kind), (min(times), max(times), trace.run_id), trace
 
     def masked(run: Run) -> Run:
@@ -95,7 +95,7 @@ def assets_of(capture: Capture, consumer: Consumer) -> list[Asset]:
             run, run_id=mask(run.run_id), job=mask(run.job), namespace=mask(run.namespace), events=events
         )
 
-    last = capture.load(_latest(map(ranked, capture.traces().by_id.values())))
+    last = capture.load(_latest(map(ranked, capture.index().by_id.values())))
     return [_asset(masked(run), consumer) for run in last if run.kind in consumer.types]
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
-from fnmatch import fnmatchcase
 
 from lineproof.captures import Capture
 from lineproof.catalog import assets_of, load_consumer
 from lineproof.cli.catalog_output import assets_json, assets_text
 from lineproof.cli.options import encodable
 from lineproof.model.errors import LineproofError
+from lineproof.model.globs import glob_match
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def execute(args: argparse.Namespace) -> int:
     if not found:
         kinds = " or ".join(consumer.types)
         raise LineproofError(f"{capture.name} holds no run that {consumer.name} reads: no {kinds} run")
-    shown = [asset for asset in found if not args.job or fnmatchcase(asset.job, args.job.replace("[", "[[]"))]
+    shown = [asset for asset in found if not args.job or glob_match(asset.job, args.job)]
     if not shown:
         raise LineproofError(f"no job is named {args.job!r}; jobs are named like {found[-1].job!r}")
     if args.format == "json":

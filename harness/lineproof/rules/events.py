@@ -9,37 +9,39 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.trace import Trace
-from lineproof.captures.values import dig
+from lineproof.captures.summary import RunSummary
 from lineproof.model.findings import Finding, Location
+from lineproof.model.values import dig
 from lineproof.rules.leaks import no_secrets, within_budget
 from lineproof.rules.schema import Schemas
 
 
 class EventRules:
-    """An inspector for `Capture.traces`. Ask for its findings after the pass, when runs have their names."""
+    """An inspector for `Capture.index`. Ask for its findings after the pass, when runs have their names."""
 
     def __init__(self, schemas: Sequence[Path], secrets: Secrets, max_event_bytes: int) -> None:
         self._schemas = Schemas.of(tuple(schemas))
         self._secrets = secrets
         self._budget = max_event_bytes
-        self._found: list[tuple[Finding, Trace | None]] = []
+        self._found: list[tuple[Finding, RunSummary | None]] = []
         self._runless: dict[bytes, Location] = {}
 
-    def __call__(self, data: dict[str, Any], text: bytes, file: str, line: int, trace: Trace | None) -> None:
+    def __call__(
+        self, data: dict[str, Any], text: bytes, file: str, line: int, run: RunSummary | None
+    ) -> None:
         findings = [
             *self._schemas.check(data, self._secrets.mask),
             *no_secrets(data, text, self._secrets),
             *within_budget(data, text, self._budget),
         ]
-        if trace is None:
+        if run is None:
             findings += self._delivered_once(text, Location(file, line))
         for finding in findings:
             job = _text(dig(data, "job", "name")) or _text(dig(data, "dataset", "name"))
             placed = replace(
                 finding, job=job, event_type=_text(data.get("eventType")), event=Location(file, line)
             )
-            self._found.append((placed, trace))
+            self._found.append((placed, run))
 
     def _delivered_once(self, text: bytes, here: Location) -> Iterator[Finding]:
         """For job and dataset events. The lifecycle rules do the same within each run."""
@@ -48,12 +50,12 @@ class EventRules:
             yield Finding("duplicate-event", f"the same event was delivered twice, first at {first}")
 
     def findings(self) -> Iterator[Finding]:
-        for finding, trace in self._found:
-            if trace is None:
+        for finding, run in self._found:
+            if run is None:
                 yield finding
             else:
-                job = finding.job or trace.job.name
-                yield replace(finding, job=job, scenario=trace.scenario, run_id=trace.run_id, run=trace.label)
+                job = finding.job or run.job.name
+                yield replace(finding, job=job, scenario=run.scenario, run_id=run.run_id, run=run.label)
 
 
 def _text(value: object) -> str | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from lineproof.captures.index import canonical
 from lineproof.captures.secrets import Secrets, credentials, may_hold_credentials
-from lineproof.captures.traces import canonical
-from lineproof.captures.values import KeyPath, path_text, strings
 from lineproof.model.findings import Finding
+from lineproof.model.values import KeyPath, path_text, strings
 
 #: Kafka's default limit on a message, the tightest among the usual transports.
 DEFAULT_MAX_EVENT_BYTES = 2**20

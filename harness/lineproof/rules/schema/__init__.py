@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from lineproof.captures.values import KeyPath, dig, path_text
 from lineproof.model.findings import Finding, Severity
+from lineproof.model.values import KeyPath, dig, path_text
 from lineproof.rules.schema.custom import CustomSchemas, compile_schema
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from urllib.parse import quote, unquote, urldefrag
 import jsonschema_rs
 import orjson
 
-from lineproof.captures.values import dig
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.values import dig
 
 
 def compile_schema(schema: dict[str, Any], retriever: Any = None) -> jsonschema_rs.Validator:
