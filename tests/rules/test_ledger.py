@@ -116,3 +116,11 @@ def test_a_provider_warning_is_a_finding_and_a_notice_is_not():
         "more\nKeyError: 'x'",
     )
     assert logged("INFO", "Emitted") == logged("WARNING", "OpenLineage debug_mode is enabled. Be aware") == ()
+
+
+def test_each_refused_event_is_an_error_of_its_scenario():
+    record = ledger(execution(), scenario={"refused": ("it holds NaN", "it is too large")})
+    assert said(dag_run(*task_run()), record) == [
+        "event-refused: an event was sent, but could not be captured: it holds NaN",
+        "event-refused: an event was sent, but could not be captured: it is too large",
+    ]

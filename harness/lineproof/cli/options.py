@@ -73,7 +73,7 @@ def show(verdict: Verdict, args: argparse.Namespace, *, scenarios: bool = False)
         # The runner reads both streams, and JSON must stay alone on its own.
         for annotation in github_annotations(verdict.findings):
             print(encodable(annotation), file=sys.stderr if as_json else sys.stdout)
-    return 0 if verdict.ok else 1
+    return verdict.exit_status
 
 
 def encodable(text: str) -> str:

@@ -1,12 +1,18 @@
-"""What is wrong, as data. Wording for a terminal, JSON, JUnit or HTML comes later."""
+"""Findings, the outcome of each check, and the verdict that they add up to."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-# "unchecked" marks a check that could not run, such as a field that this provider does not emit.
+# "unchecked" marks a check that was not evaluated, because the user declared that or the input cannot
+# decide it. A check that was not evaluated for any other reason is an error.
 Severity = Literal["error", "warning", "unchecked"]
+#: The rule of a finding that gives exit status 2.
+UNUSABLE_INPUT = "unusable-input"
+#: The scenario of the runs that belong to no DAG, in a capture that also has scenarios.
+OTHER_JOBS = "(other jobs)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +55,33 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class CheckResult:
+    """What evaluating one check found, before waivers. With no findings, it passed.
+
+    A check that the input cannot decide has a finding of severity ``unchecked``, which gives the reason.
+    """
+
+    #: What is checked: ``runs: orders.load``.
+    name: str
+    location: Location | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CheckOutcome:
+    """The one outcome of a check."""
+
+    name: str
+    status: Literal["passed", "failed", "waived", "unchecked"]
+    scenario: str | None = None
+    location: Location | None = None
+    #: Why it was waived, or not evaluated.
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class ScenarioVerdict:
-    """How one scenario, or one expected file, fared."""
+    """The outcome of one scenario, or of one expected file."""
 
     name: str
     status: Literal["passed", "failed", "skipped"]
@@ -59,6 +90,8 @@ class ScenarioVerdict:
     runs: int = 0
     #: Whether the loop-facts add-on changed its events.
     enriched: bool = False
+    #: The jobs that executed a stub in place of their own code.
+    stubbed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,21 +102,48 @@ class Verdict:
     scenarios: tuple[ScenarioVerdict, ...] = ()
     events: int = 0
     runs: int = 0
-    #: What the reader should know about how far the verdict reaches.
+    #: What the reader should know about the limits of the verdict.
     notes: tuple[str, ...] = ()
-    #: What a waiver or a known bug set aside.
+    #: The findings that a waiver or a known bug covers.
     waived: tuple[Finding, ...] = ()
+    checks: tuple[CheckOutcome, ...] = ()
+    #: Whether warnings, and checks that were not evaluated, fail too.
+    strict: bool = False
+    #: The places of the templates that were compared with at least one event.
+    applied: frozenset[Location] = frozenset()
+
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        """The findings that make it fail."""
+        return tuple(finding for finding in self.findings if self.strict or finding.severity == "error")
+
+    @property
+    def exit_status(self) -> int:
+        """0 passed, 1 findings, 2 part of the job could not be done. The CLI, pytest and `ok` all use it."""
+        failures = self.failures
+        if any(finding.rule == UNUSABLE_INPUT for finding in failures):
+            return 2
+        return 1 if failures else 0
 
     @property
     def ok(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
+        return self.exit_status == 0
 
     def __add__(self, other: Verdict) -> Verdict:
+        return Verdict.total([self, other])
+
+    @staticmethod
+    def total(verdicts: Iterable[Verdict]) -> Verdict:
+        """The sum of many verdicts, in linear time."""
+        parts = list(verdicts)
         return Verdict(
-            self.findings + other.findings,
-            self.scenarios + other.scenarios,
-            self.events + other.events,
-            self.runs + other.runs,
-            tuple(dict.fromkeys(self.notes + other.notes)),
-            self.waived + other.waived,
+            tuple(finding for part in parts for finding in part.findings),
+            tuple(scenario for part in parts for scenario in part.scenarios),
+            sum(part.events for part in parts),
+            sum(part.runs for part in parts),
+            tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            tuple(finding for part in parts for finding in part.waived),
+            tuple(check for part in parts for check in part.checks),
+            any(part.strict for part in parts),
+            frozenset(place for part in parts for place in part.applied),
         )

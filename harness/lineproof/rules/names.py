@@ -32,6 +32,7 @@ RULES = (
     "dag-state",
     "scenario-aborted",
     "provider-warning",
+    "event-refused",
     "no-events",
     "no-expected-file",
     "unused-expected-file",

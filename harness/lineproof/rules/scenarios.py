@@ -62,6 +62,12 @@ def ended_as_expected(
     )
 
 
+def refused_events(scenario: ScenarioRecord) -> Iterator[Finding]:
+    for reason in scenario.refused:
+        message = f"an event was sent, but could not be captured: {reason}"
+        yield Finding("event-refused", message, scenario=scenario.name, job=scenario.dag_id)
+
+
 def _failed_for_good(executions: Sequence[Execution]) -> list[Execution]:
     last: dict[object, Execution] = {}
     for e in sorted(executions, key=lambda e: (e.clear_number, e.try_number)):

@@ -127,6 +127,7 @@ def _scenario_findings(part: Part) -> Iterator[Finding]:
     own = next((file for file in part.files if file.dag == part.dag), None)
     state, location = (own.state, Location(str(own.path), 1)) if own else ("success", None)
     yield from scenarios.ended_as_expected(part.record, part.ledger, state, location)
+    yield from scenarios.refused_events(part.record)
     logs = part.ledger.logs or ()
     unexpected = (record for record in logs if not any(file.expects(record) for file in part.live_files))
     yield from scenarios.provider_warnings(part.record, unexpected)
