@@ -5,7 +5,7 @@ import pytest
 
 from lineproof.captures import Capture
 from lineproof.matching import covered, match
-from lineproof.matching.context import Judge
+from lineproof.matching.context import MatchContext
 from lineproof.model.ledger import Secret
 from lineproof.output.text.text import findings_text
 from support.airflow_events import dag_run, event, execution, ledger, relative, task_event, task_run
@@ -306,12 +306,12 @@ def by_like_templates(size):
 @pytest.mark.parametrize("broken", [False, True])
 @pytest.mark.parametrize("spelled", [by_rows, by_columns, by_flat_templates, by_like_templates])
 def test_many_runs_take_a_few_comparisons_each(monkeypatch, spelled, broken):
-    size, comparisons, compare = 200, [], Judge.compare
+    size, comparisons, compare = 200, [], MatchContext.compare
     times = random.Random(1).sample(range(size), size)
     events = [each for n in range(size) for each in mapped(n, at=1 + times[n] / 100)]
     for each in events:
         each["job"]["namespace"] = "other" if broken else "default"
-    monkeypatch.setattr(Judge, "compare", lambda *given: comparisons.append(1) or compare(*given))
+    monkeypatch.setattr(MatchContext, "compare", lambda *given: comparisons.append(1) or compare(*given))
     findings = match(file_of(spelled(size)), Capture.of(dag_run(*events)).runs())
     assert [finding.path for finding in findings] == ["job.namespace"] * size * broken
     # The search for the nearest runs has a fixed allowance of 2,000, however many there are.

@@ -39,7 +39,7 @@ class Assignment:
     free: dict[int, None]
 
 
-def dig(value: Any, chain: Iterable[FieldPath]) -> Any:
+def follow(value: Any, chain: Iterable[FieldPath]) -> Any:
     for path in chain:
         value = path.find(value)[1]
     return value

@@ -8,13 +8,14 @@ from collections.abc import Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from lineproof.captures.values import dig, instant, path_text
 from lineproof.expected.model import Binding, Selector, Subject
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import Check
-from lineproof.matching.context import Compared, Judge
+from lineproof.matching.context import Compared, MatchContext
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
+from lineproof.model.times import instant
+from lineproof.model.values import dig, path_text
 
 _RULE = "broken-binding"
 _Picked = list[tuple[Run, Selector]]
@@ -46,13 +47,13 @@ def _like(name: str, pattern: str) -> bool:
     return name == pattern or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
 
 
-def check(judge: Judge) -> Iterator[Finding]:
-    for binding in judge.file.bindings:
+def check(context: MatchContext) -> Iterator[Finding]:
+    for binding in context.file.bindings:
         selectors = (*binding.runs, *binding.others)
         asked = {*binding.per, *(key for selector in selectors for key in selector.coordinates)}
-        picked, others = _picked(judge, binding.runs), _picked(judge, binding.others)
-        if judge.ledger is None and _iteration_unknown(judge, asked, selectors):
-            judge.needs_ledger(
+        picked, others = _picked(context, binding.runs), _picked(context, binding.others)
+        if context.ledger is None and _iteration_unknown(context, asked, selectors):
+            context.needs_ledger(
                 "this binding depends on iterations, which the events do not say", binding.location
             )
             continue
@@ -64,7 +65,7 @@ def check(judge: Judge) -> Iterator[Finding]:
         ]
         for selector, subject in empty:
             message = "this binding selects no such run"
-            yield judge.finding(_RULE, message, job=subject.job, location=selector.location)
+            yield context.finding(_RULE, message, job=subject.job, location=selector.location)
         if empty:
             continue
         if binding.others:
@@ -72,32 +73,32 @@ def check(judge: Judge) -> Iterator[Finding]:
             for key, group in _grouped(picked, binding).items():
                 relate = _parents if binding.kind == "parent" else _order
                 yield from relate(
-                    judge, binding, [run for run, _ in group], [run for run, _ in later.get(key, ())]
+                    context, binding, [run for run, _ in group], [run for run, _ in later.get(key, ())]
                 )
         else:
-            yield from _values(judge, binding, picked)
+            yield from _values(context, binding, picked)
 
 
-def compared(judge: Judge) -> Iterator[Compared]:
-    for binding in judge.file.bindings:
-        for reading in _readings(binding, _picked(judge, binding.runs)):
+def compared(context: MatchContext) -> Iterator[Compared]:
+    for binding in context.file.bindings:
+        for reading in _readings(binding, _picked(context, binding.runs)):
             yield Compared(reading.event, [reading.check])
 
 
-def _iteration_unknown(judge: Judge, asked: set[str], selectors: Sequence[Selector]) -> bool:
+def _iteration_unknown(context: MatchContext, asked: set[str], selectors: Sequence[Selector]) -> bool:
     if not asked & {"iteration", "trajectory"}:
         return False
-    runs = [run for run in judge.runs if any(named(s, run) for by in selectors for s in by.subjects)]
+    runs = [run for run in context.runs if any(named(s, run) for by in selectors for s in by.subjects)]
     return bool(runs) and all(run.iteration is None for run in runs)
 
 
-def _picked(judge: Judge, selectors: Sequence[Selector]) -> _Picked:
+def _picked(context: MatchContext, selectors: Sequence[Selector]) -> _Picked:
     return [
         (run, selector)
         for selector in selectors
-        for run in judge.runs
+        for run in context.runs
         if any(named(subject, run) for subject in selector.subjects)
-        and all(judge.coordinate(run, key) in values for key, values in selector.coordinates.items())
+        and all(context.coordinate(run, key) in values for key, values in selector.coordinates.items())
     ]
 
 
@@ -117,12 +118,14 @@ def _readings(binding: Binding, picked: _Picked) -> Iterator[_Reading]:
                 yield _Reading(run, event, Check(outcome, "present", value, binding.location, path))
 
 
-def _values(judge: Judge, binding: Binding, picked: _Picked) -> Iterator[Finding]:
+def _values(context: MatchContext, binding: Binding, picked: _Picked) -> Iterator[Finding]:
     if binding.kind == "distinct" and len({run.run_id for run, _ in picked}) < 2:
-        yield judge.finding(_RULE, "`distinct` selects only one run", picked[0][0], location=binding.location)
+        yield context.finding(
+            _RULE, "`distinct` selects only one run", picked[0][0], location=binding.location
+        )
     for run, _ in picked:
         if binding.event and all(event.type != binding.event for event in run.events):
-            yield judge.finding(
+            yield context.finding(
                 _RULE, f"the run has no {binding.event} event", run, location=binding.location
             )
     for group in _grouped(picked, binding).values():
@@ -130,19 +133,19 @@ def _values(judge: Judge, binding: Binding, picked: _Picked) -> Iterator[Finding
         for reading in _readings(binding, group):
             run, event, found = reading
             if found.actual is MISSING:
-                checks = judge.emitted.excuse([found], event.data) if judge.emitted else [found]
-                yield from judge.findings(run, [Compared(event, checks)], _RULE)
+                checks = context.emitted.excuse([found], event.data) if context.emitted else [found]
+                yield from context.findings(run, [Compared(event, checks)], _RULE)
                 continue
             other = first.setdefault(reading.key if binding.kind == "distinct" else "", reading)
             if binding.kind == "same" and other.key != reading.key:
                 words = f"is not the same as in the {other.event.type} event of {other.run.label}"
-                expected = judge.shown(other.check.actual)
+                expected = context.shown(other.check.actual)
             elif binding.kind == "distinct" and other.run.run_id != run.run_id:
                 words, expected = f"should differ from that of {other.run.label}", "a value of its own"
             else:
                 continue
-            path, actual = path_text(found.path), judge.shown(found.actual)
-            yield judge.finding(
+            path, actual = path_text(found.path), context.shown(found.actual)
+            yield context.finding(
                 _RULE,
                 f"{path} {words}",
                 run,
@@ -154,7 +157,9 @@ def _values(judge: Judge, binding: Binding, picked: _Picked) -> Iterator[Finding
             )
 
 
-def _parents(judge: Judge, binding: Binding, runs: list[Run], parents: list[Run]) -> Iterator[Finding]:
+def _parents(
+    context: MatchContext, binding: Binding, runs: list[Run], parents: list[Run]
+) -> Iterator[Finding]:
     allowed = {(parent.run_id, parent.job, parent.namespace) for parent in parents}
     wanted = (
         f"{parents[0].label} ({parents[0].run_id})" if len(parents) == 1 else f"one of {len(parents)} runs"
@@ -164,19 +169,19 @@ def _parents(judge: Judge, binding: Binding, runs: list[Run], parents: list[Run]
             facet = dig(event.data, "run", "facets", "parent")
             given = dig(facet, "run", "runId"), dig(facet, "job", "name"), dig(facet, "job", "namespace")
             if not all(isinstance(part, str) for part in given) or given not in allowed:
-                yield judge.finding(
+                yield context.finding(
                     _RULE,
                     f"the {event.type} event names {'another' if facet else 'no'} parent",
                     run,
                     event,
                     path="run.facets.parent",
                     expected=wanted,
-                    actual=judge.cut("{1} ({0}) in namespace {2}".format(*given)) if facet else "absent",
+                    actual=context.cut("{1} ({0}) in namespace {2}".format(*given)) if facet else "absent",
                     location=binding.location,
                 )
 
 
-def _order(judge: Judge, binding: Binding, runs: list[Run], later: list[Run]) -> Iterator[Finding]:
+def _order(context: MatchContext, binding: Binding, runs: list[Run], later: list[Run]) -> Iterator[Finding]:
     first = min(later, key=lambda run: run.began or 0, default=None)
     for run in runs:
         if first is None:
@@ -189,7 +194,7 @@ def _order(judge: Judge, binding: Binding, runs: list[Run], later: list[Run]) ->
             message = f"it should end before {first.label} starts, and ends {overlap:.6g} s after"
         else:
             continue
-        yield judge.finding(_RULE, message, run, run.end, location=binding.location)
+        yield context.finding(_RULE, message, run, run.end, location=binding.location)
 
 
 def _end_of(run: Run) -> float:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from lineproof.captures.values import path_text
 from lineproof.expected.document import suggestion
 from lineproof.expected.model import CatalogExpectation, Subject
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import Check
 from lineproof.matching.bindings import named
-from lineproof.matching.context import Compared, Judge
+from lineproof.matching.context import Compared, MatchContext
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
+from lineproof.model.values import path_text
 
 if TYPE_CHECKING:
     from lineproof.catalog import Asset, Consumer
@@ -42,19 +42,19 @@ def consumer_of(entry: CatalogExpectation) -> Consumer:
     return consumer
 
 
-def _assets(judge: Judge) -> Iterator[tuple[CatalogExpectation, Consumer, list[Asset]]]:
+def _assets(context: MatchContext) -> Iterator[tuple[CatalogExpectation, Consumer, list[Asset]]]:
     read: dict[str, list[Asset]] = {}
-    for entry in judge.file.catalog:
+    for entry in context.file.catalog:
         from lineproof.catalog import assets
 
         consumer = consumer_of(entry)
         if entry.consumer not in read:
-            read[entry.consumer] = assets(judge.runs, consumer)
+            read[entry.consumer] = assets(context.runs, consumer)
         yield entry, consumer, [asset for asset in read[entry.consumer] if named(entry.subject, asset.run)]
 
 
-def compared(judge: Judge) -> Iterator[Compared]:
-    for entry, _, chosen in _assets(judge):
+def compared(context: MatchContext) -> Iterator[Compared]:
+    for entry, _, chosen in _assets(context):
         for found in (
             asset.properties[name] for asset in chosen for name in (*entry.required, *entry.values)
         ):
@@ -63,29 +63,31 @@ def compared(judge: Judge) -> Iterator[Compared]:
                 yield Compared(found.event, [Check("holds", "", found.value, entry.location, path)])
 
 
-def check(judge: Judge) -> Iterator[Finding]:
-    for entry, consumer, chosen in _assets(judge):
+def check(context: MatchContext) -> Iterator[Finding]:
+    for entry, consumer, chosen in _assets(context):
         if not chosen:
             message = f"{consumer.name} would have no asset for it, since it has no events"
-            yield judge.finding(_RULE, message, job=entry.subject.job, location=entry.location)
+            yield context.finding(_RULE, message, job=entry.subject.job, location=entry.location)
         for asset in chosen:
-            yield from _properties(judge, entry, asset, consumer.name)
+            yield from _properties(context, entry, asset, consumer.name)
 
 
-def _properties(judge: Judge, entry: CatalogExpectation, asset: Asset, consumer: str) -> Iterator[Finding]:
+def _properties(
+    context: MatchContext, entry: CatalogExpectation, asset: Asset, consumer: str
+) -> Iterator[Finding]:
     run, values = asset.run, asset.values
 
     def finding(name: str, expected: str, actual: Any, **more: Any) -> Finding:
         found = asset.properties[name]
         state = "would be empty" if found.state == "empty" else "would have another value"
-        return judge.finding(
+        return context.finding(
             _RULE,
             f"{name} {state} in {consumer}",
             run,
             found.event,
             path=found.path,
-            expected=judge.cut(expected),
-            actual="empty" if actual is MISSING else judge.shown(actual),
+            expected=context.cut(expected),
+            actual="empty" if actual is MISSING else context.shown(actual),
             hint=found.reason,
             **more,
         )
@@ -93,7 +95,7 @@ def _properties(judge: Judge, entry: CatalogExpectation, asset: Asset, consumer:
     for name in entry.required:
         if name not in values:
             yield finding(name, "a value", MISSING, location=entry.location)
-    scope = judge.scope(Subject(run.job, run.dag, run.task), run, {"event": None, "event_type": None})
+    scope = context.scope(Subject(run.job, run.dag, run.task), run, {"event": None, "event_type": None})
     for name, template in entry.values.items():
         for check in template.compare(values.get(name, MISSING), scope):
             if check.outcome == "differs":
@@ -106,4 +108,4 @@ def _properties(judge: Judge, entry: CatalogExpectation, asset: Asset, consumer:
                     location=check.location,
                 )
             elif check.outcome == "unsure":
-                judge.needs_ledger(f"only a ledger knows what {name} should be", check.location)
+                context.needs_ledger(f"only a ledger knows what {name} should be", check.location)

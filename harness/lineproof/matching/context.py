@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.values import dig, path_text
 from lineproof.expected import ExpectedFile
 from lineproof.expected.model import COORDINATES, Subject
 from lineproof.expected.template.paths import MISSING
@@ -18,6 +17,7 @@ from lineproof.matching.iterations import with_iterations
 from lineproof.model.findings import Finding, Location
 from lineproof.model.ledger import Ledger
 from lineproof.model.runs import Event, Run, describe
+from lineproof.model.values import dig, path_text
 
 _LONGEST = 600
 
@@ -53,7 +53,7 @@ def differences(compared: Iterable[Compared]) -> int:
     return sum(check.outcome == "differs" for _, checks in compared for check in checks)
 
 
-class Judge:
+class MatchContext:
     """One expected file, held against one set of runs."""
 
     def __init__(
@@ -187,3 +187,6 @@ def _headline(check: Check) -> str:
     if check.actual is MISSING:
         return f"{name} is missing"
     return f"{name} should be absent" if check.expected == "absent" else f"{name} differs"
+
+
+Judge = MatchContext

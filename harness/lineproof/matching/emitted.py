@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from lineproof.captures.values import KeyPath, path_text
 from lineproof.expected import ExpectedFile
 from lineproof.expected.template.paths import MISSING, FieldPath
 from lineproof.expected.template.templates import Check
 from lineproof.model.runs import Run
+from lineproof.model.values import KeyPath, path_text
 from lineproof.model.versions import release
 
 _TASK = "run.facets.airflow"

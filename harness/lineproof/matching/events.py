@@ -7,21 +7,21 @@ from typing import Any
 
 from lineproof.expected.model import EventExpectation
 from lineproof.expected.template.counts import ONE
-from lineproof.matching.assigning import FEW, Want, assign, dig, nearest
-from lineproof.matching.context import Compared, Judge, differences
+from lineproof.matching.assigning import FEW, Want, assign, follow, nearest
+from lineproof.matching.context import Compared, MatchContext, differences
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
 
 
-def check(judge: Judge) -> Iterator[Finding]:
-    for entry in judge.file.events:
-        pool = _pool(judge, entry)
+def check(context: MatchContext) -> Iterator[Finding]:
+    for entry in context.file.events:
+        pool = _pool(context, entry)
         number = len(pool)
         # Under "<=" a template may go without an event; under ">=" each needs one.
         lacking = entry.count.least > 0 and number < len(entry.templates)
         if number not in entry.count or lacking:
             found = f"the job has {number or 'no'} {entry.type} event{'s' * (number > 1)}"
-            yield judge.finding(
+            yield context.finding(
                 "event-count",
                 f"{found}, and should have none: {entry.reason}" if entry.reason else found,
                 job=entry.subject.job,
@@ -34,28 +34,28 @@ def check(judge: Judge) -> Iterator[Finding]:
                 run_id=pool[-1][0].run_id if pool else None,
                 event=pool[-1][1].location if pool else None,
             )
-        for run, result in _paired(judge, entry, pool):
-            yield from judge.findings(run, [result])
+        for run, result in _paired(context, entry, pool):
+            yield from context.findings(run, [result])
 
 
-def compared(judge: Judge) -> Iterator[Compared]:
-    for entry in judge.file.events:
-        yield from (result for _, result in _paired(judge, entry, _pool(judge, entry)))
+def compared(context: MatchContext) -> Iterator[Compared]:
+    for entry in context.file.events:
+        yield from (result for _, result in _paired(context, entry, _pool(context, entry)))
 
 
-def _pool(judge: Judge, entry: EventExpectation) -> list[tuple[Run, Event]]:
-    runs = judge.by_job.get(entry.subject.job, ())
+def _pool(context: MatchContext, entry: EventExpectation) -> list[tuple[Run, Event]]:
+    runs = context.by_job.get(entry.subject.job, ())
     return [(run, event) for run in runs for event in run.events if event.type == entry.type]
 
 
 def _paired(
-    judge: Judge, entry: EventExpectation, pool: list[tuple[Run, Event]]
+    context: MatchContext, entry: EventExpectation, pool: list[tuple[Run, Event]]
 ) -> Iterator[tuple[Run, Compared]]:
     templates = entry.templates
 
     def result(template: int, number: int) -> Compared:
         run, event = pool[number]
-        return judge.compare(templates[template], event, judge.scope(entry.subject, run, {}))
+        return context.compare(templates[template], event, context.scope(entry.subject, run, {}))
 
     if len(templates) == 1:
         yield from ((run, result(0, number)) for number, (run, _) in enumerate(pool))
@@ -68,9 +68,9 @@ def _paired(
         return (template, number) in fitting
 
     def read(number: int, chain: Any) -> Any:
-        return dig(pool[number][1].data, chain)
+        return follow(pool[number][1].data, chain)
 
-    pinning = len(templates) > FEW and judge.emitted is None
+    pinning = len(templates) > FEW and context.emitted is None
     wants = [Want(ONE, t.location, dict(t.pins({})) if pinning else {}, t) for t in templates]
     assignment = assign(wants, len(pool), read, fits)
     paired = [(template, number) for template, given in enumerate(assignment.given) for number in given]

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from lineproof.expected.model import LogExpectation
-from lineproof.matching.context import Judge
+from lineproof.matching.context import MatchContext
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import LogRecord
 
 _COMPARED = 500
 
 
-def check(judge: Judge) -> Iterator[Finding]:
-    logs = judge.ledger.logs if judge.ledger else None
-    records = [record for record in logs or () if judge.scenario in (None, record.scenario)]
-    for entry in judge.file.logs:
+def check(context: MatchContext) -> Iterator[Finding]:
+    logs = context.ledger.logs if context.ledger else None
+    records = [record for record in logs or () if context.scenario in (None, record.scenario)]
+    for entry in context.file.logs:
         if logs is None:
-            judge.needs_ledger(
+            context.needs_ledger(
                 f"the capture has no logs to show a record that {entry.wording}", entry.location
             )
             continue
@@ -29,14 +29,16 @@ def check(judge: Judge) -> Iterator[Finding]:
         source = f" of task {entry.task}" if entry.task else ""
         near = found[0] if found else _nearest(entry, records)
         number = "too many" if len(found) > entry.count.least else "too few" if found else "no"
-        yield judge.finding(
+        yield context.finding(
             "log-mismatch",
             f"{number} {kind}records{source} whose message {entry.wording}",
-            job=f"{entry.dag or judge.file.dag}.{entry.task}" if entry.task else entry.dag or judge.file.dag,
+            job=f"{entry.dag or context.file.dag}.{entry.task}"
+            if entry.task
+            else entry.dag or context.file.dag,
             expected=str(entry.count),
             actual=str(len(found)),
             location=entry.location,
-            detail=near and judge.cut(f"{'first' if found else 'nearest'}: {_line(near)}"),
+            detail=near and context.cut(f"{'first' if found else 'nearest'}: {_line(near)}"),
         )
 
 

@@ -9,14 +9,14 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
-from lineproof.captures.values import path_text
 from lineproof.expected.model import COORDINATES, RunExpectation
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import as_json
-from lineproof.matching.assigning import FEW, Want, assign, dig, nearest
-from lineproof.matching.context import Compared, Judge, differences, label
+from lineproof.matching.assigning import FEW, Want, assign, follow, nearest
+from lineproof.matching.context import Compared, MatchContext, differences, label
 from lineproof.model.findings import Finding, Location
 from lineproof.model.runs import Run
+from lineproof.model.values import path_text
 
 _SUGGESTED = 20
 _WORDS = {key: name for name, key in COORDINATES.items()}
@@ -37,46 +37,50 @@ class RunPair:
         return len(self.faults) + differences(self.compared)
 
 
-def pair_runs(judge: Judge) -> Iterator[RunPair]:
+def pair_runs(context: MatchContext) -> Iterator[RunPair]:
     """Runs that are left over are given only where the file is closed to them."""
     rows: dict[str, list[RunExpectation]] = defaultdict(list)
-    for row in judge.file.runs:
+    for row in context.file.runs:
         rows[row.subject.job].append(row)
     silences = defaultdict(list)
-    for silence in judge.file.silences:
+    for silence in context.file.silences:
         silences[silence.subject.job].append(silence)
-    pooled = {entry.subject.job for entry in judge.file.events if entry.count.most != 0}
-    for job in dict.fromkeys([*rows, *judge.by_job]):
-        if job in rows or (judge.file.closed and job not in pooled):
+    pooled = {entry.subject.job for entry in context.file.events if entry.count.most != 0}
+    for job in dict.fromkeys([*rows, *context.by_job]):
+        if job in rows or (context.file.closed and job not in pooled):
             # A run that should be silent is reported as that.
             quiet = [silence.coordinates for silence in silences[job]]
-            runs = [run for run in judge.by_job.get(job, ()) if not any(judge.selects(q, run) for q in quiet)]
-            yield from _pair_job(judge, rows.get(job, []), runs)
+            runs = [
+                run for run in context.by_job.get(job, ()) if not any(context.selects(q, run) for q in quiet)
+            ]
+            yield from _pair_job(context, rows.get(job, []), runs)
 
 
-def _pair_job(judge: Judge, rows: Sequence[RunExpectation], runs: Sequence[Run]) -> Iterator[RunPair]:
+def _pair_job(
+    context: MatchContext, rows: Sequence[RunExpectation], runs: Sequence[Run]
+) -> Iterator[RunPair]:
     fitting: dict[tuple[int, int], RunPair] = {}
 
     def judged(row: int, run: int) -> RunPair:
-        return fitting.get((row, run)) or _judged(judge, rows[row], runs[run])
+        return fitting.get((row, run)) or _judged(context, rows[row], runs[run])
 
     def fits(row: int, run: int) -> bool:
-        if not judge.selects(rows[row].coordinates, runs[run]) or (found := judged(row, run)).distance:
+        if not context.selects(rows[row].coordinates, runs[run]) or (found := judged(row, run)).distance:
             return False
         fitting[row, run] = found
         return True
 
     def read(run: int, where: Any) -> Any:
         if isinstance(where, str):
-            return judge.coordinate(runs[run], where)
+            return context.coordinate(runs[run], where)
         types, chain = where
         event = next((event for event in runs[run].events if types is None or event.type in types), None)
-        return dig(event.data, chain) if event else MISSING
+        return follow(event.data, chain) if event else MISSING
 
     def distance(row: int, run: int) -> tuple[int, int]:
-        return _apart(judge, rows[row], runs[run]), judged(row, run).distance
+        return _apart(context, rows[row], runs[run]), judged(row, run).distance
 
-    assignment = assign(list(_wants(judge, rows)), len(runs), read, fits)
+    assignment = assign(list(_wants(context, rows)), len(runs), read, fits)
     short = []
     for row, given in enumerate(assignment.given):
         yield from (judged(row, run) for run in given)
@@ -85,7 +89,7 @@ def _pair_job(judge: Judge, rows: Sequence[RunExpectation], runs: Sequence[Run])
     held = [len(given) for given in assignment.given]
     lacking, strays = {}, []
     for row, run in nearest(assignment, short, distance):
-        if run is not None and judge.selects(rows[row].coordinates, runs[run]):
+        if run is not None and context.selects(rows[row].coordinates, runs[run]):
             held[row] += 1
             yield judged(row, run)
         else:
@@ -96,7 +100,7 @@ def _pair_job(judge: Judge, rows: Sequence[RunExpectation], runs: Sequence[Run])
     roomy: dict[tuple[str, ...], dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, number in enumerate(held):
         if number + 1 in rows[row].count and row not in lacking:
-            known = _known(judge, rows[row])
+            known = _known(context, rows[row])
             roomy[tuple(known)][tuple(known.values())].append(row)
     for run in sorted([*strays, *assignment.free]):
         lists = [index[tuple(read(run, key) for key in keys)] for keys, index in roomy.items()]
@@ -111,12 +115,12 @@ def _pair_job(judge: Judge, rows: Sequence[RunExpectation], runs: Sequence[Run])
         yield judged(row, run)
 
 
-def _known(judge: Judge, row: RunExpectation) -> dict[str, Any]:
-    return {key: value for key, value in row.coordinates.items() if key not in judge.unknown}
+def _known(context: MatchContext, row: RunExpectation) -> dict[str, Any]:
+    return {key: value for key, value in row.coordinates.items() if key not in context.unknown}
 
 
-def _wants(judge: Judge, rows: Sequence[RunExpectation]) -> Iterator[Want]:
-    known = [_known(judge, row) for row in rows]
+def _wants(context: MatchContext, rows: Sequence[RunExpectation]) -> Iterator[Want]:
+    known = [_known(context, row) for row in rows]
     sharing = Counter(tuple(coordinates.items()) for coordinates in known)
     for number, (row, coordinates) in enumerate(zip(rows, known, strict=True)):
         pins: dict[Hashable, Any] = dict(coordinates.items())
@@ -124,7 +128,7 @@ def _wants(judge: Judge, rows: Sequence[RunExpectation]) -> Iterator[Want]:
             yield Want(row.count, row.location, pins, number)
             continue
         # A field that is not emitted may be missing from a run that fits.
-        if judge.emitted is None:
+        if context.emitted is None:
             certain = {row.ends, *(entry.type for entry in row.counts if entry.count.least)}
             for block in row.blocks:
                 if block.types is None or block.types & certain:
@@ -143,26 +147,26 @@ def _wants(judge: Judge, rows: Sequence[RunExpectation]) -> Iterator[Want]:
         yield Want(row.count, row.location, pins, identity)
 
 
-def _apart(judge: Judge, row: RunExpectation, run: Run) -> int:
-    return sum(not judge.selects({key: value}, run) for key, value in row.coordinates.items())
+def _apart(context: MatchContext, row: RunExpectation, run: Run) -> int:
+    return sum(not context.selects({key: value}, run) for key, value in row.coordinates.items())
 
 
-def _judged(judge: Judge, row: RunExpectation, run: Run) -> RunPair:
-    scope = judge.scope(row.subject, run, row.variables)
+def _judged(context: MatchContext, row: RunExpectation, run: Run) -> RunPair:
+    scope = context.scope(row.subject, run, row.variables)
     compared = [
-        judge.compare(block.template, event, scope)
+        context.compare(block.template, event, scope)
         for event in run.events
         for block in row.blocks
         if block.types is None or event.type in block.types
     ]
-    return RunPair(row, run, [found for found in compared if found.checks], list(_faults(judge, row, run)))
+    return RunPair(row, run, [found for found in compared if found.checks], list(_faults(context, row, run)))
 
 
-def _faults(judge: Judge, row: RunExpectation, run: Run) -> Iterator[Finding]:
+def _faults(context: MatchContext, row: RunExpectation, run: Run) -> Iterator[Finding]:
     ends = run.ends or "never"
     wrong_ending = row.ends not in ("any", ends)
     if wrong_ending:
-        yield judge.finding(
+        yield context.finding(
             "wrong-ending",
             f"the run ends in {ends}" if run.ends else "the run never ends",
             run,
@@ -174,7 +178,7 @@ def _faults(judge: Judge, row: RunExpectation, run: Run) -> Iterator[Finding]:
     for entry in row.counts:
         number = sum(event.type == entry.type for event in run.events)
         if number not in entry.count and not (wrong_ending and entry.type == row.ends):
-            yield judge.finding(
+            yield context.finding(
                 "event-count",
                 f"the run has {number or 'no'} {entry.type} event{'s' * (number > 1)}",
                 run,
@@ -185,65 +189,65 @@ def _faults(judge: Judge, row: RunExpectation, run: Run) -> Iterator[Finding]:
             )
     if row.deferred is not None and run.execution and row.deferred != bool(run.execution.deferrals):
         message = f"Airflow recorded that it {'never ' * row.deferred}deferred, and the file says otherwise"
-        yield judge.finding("execution-mismatch", message, run, location=row.location)
+        yield context.finding("execution-mismatch", message, run, location=row.location)
 
 
-def check(judge: Judge) -> Iterator[Finding]:
-    pairs = list(pair_runs(judge))
+def check(context: MatchContext) -> Iterator[Finding]:
+    pairs = list(pair_runs(context))
     held = Counter(id(pair.expectation) for pair in pairs if pair.run)
     left: dict[str, list[Run]] = defaultdict(list)
     for pair in pairs:
         if pair.run and not pair.expectation:
             left[pair.run.job].append(pair.run)
-    first_rows = {row.subject.job: row for row in reversed(judge.file.runs)}
+    first_rows = {row.subject.job: row for row in reversed(context.file.runs)}
 
     @cache
     def alike(job: str) -> list[Run]:
         """The runs that a missing one of this job may have been meant as."""
-        if runs := left.get(job) or judge.by_job.get(job):
+        if runs := left.get(job) or context.by_job.get(job):
             return runs
-        strangers = [name for name in judge.by_job if name not in judge.file.jobs]
-        return [judge.by_job[name][0] for name in get_close_matches(job, strangers, n=1)]
+        strangers = [name for name in context.by_job if name not in context.file.jobs]
+        return [context.by_job[name][0] for name in get_close_matches(job, strangers, n=1)]
 
     described = 0
     for pair in pairs:
         row, run = pair.expectation, pair.run
         if row and run:
             yield from pair.faults
-            yield from judge.findings(run, pair.compared)
+            yield from context.findings(run, pair.compared)
         elif row:
             described += 1
             near = alike(row.subject.job) if described <= _SUGGESTED else []
-            yield _missing(judge, row, held[id(row)], near)
+            yield _missing(context, row, held[id(row)], near)
         elif run:
-            yield _unexpected(judge, run, first_rows.get(run.job))
+            yield _unexpected(context, run, first_rows.get(run.job))
 
 
-def _missing(judge: Judge, row: RunExpectation, held: int, near: Sequence[Run]) -> Finding:
+def _missing(context: MatchContext, row: RunExpectation, held: int, near: Sequence[Run]) -> Finding:
     hint = detail = None
     if near:
-        closest = sorted(near, key=lambda run: _apart(judge, row, run))[:FEW]
-        run = min(closest, key=lambda run: (_apart(judge, row, run), _judged(judge, row, run).distance))
-        pair = _judged(judge, row, run)
+        closest = sorted(near, key=lambda run: _apart(context, row, run))[:FEW]
+        run = min(closest, key=lambda run: (_apart(context, row, run), _judged(context, row, run).distance))
+        pair = _judged(context, row, run)
         hint = f"The nearest run is {run.label}, at {run.events[0].location}."
         lines = [
-            f"{_WORDS.get(key, key)}: expected {as_json(value)}, actual {as_json(judge.coordinate(run, key))}"
+            f"{_WORDS.get(key, key)}: expected {as_json(value)}, actual {as_json(context.coordinate(run, key))}"
             for key, value in row.coordinates.items()
-            if not judge.selects({key: value}, run)
+            if not context.selects({key: value}, run)
         ]
         lines += [fault.message for fault in pair.faults]
         lines += [
-            f"{path_text(check.path)} of {event.type}: expected {judge.cut(check.expected)}, "
-            f"actual {judge.shown(check.actual)}"
+            f"{path_text(check.path)} of {event.type}: expected {context.cut(check.expected)}, "
+            f"actual {context.shown(check.actual)}"
             for event, checks in pair.compared
             for check in checks
             if check.outcome == "differs"
         ]
         detail = "\n".join(lines) or None
-    elif not judge.by_job.get(row.subject.job):
+    elif not context.by_job.get(row.subject.job):
         hint = "This job has no events at all."
-        hint += " If that is right, say why with `absent` or `never_runs`." * (not judge.file.flat)
-    return judge.finding(
+        hint += " If that is right, say why with `absent` or `never_runs`." * (not context.file.flat)
+    return context.finding(
         "missing-run",
         "too few such runs" if held else "no such run",
         job=row.subject.job,
@@ -256,21 +260,21 @@ def _missing(judge: Judge, row: RunExpectation, held: int, near: Sequence[Run]) 
     )
 
 
-def _unexpected(judge: Judge, run: Run, row: RunExpectation | None) -> Finding:
+def _unexpected(context: MatchContext, run: Run, row: RunExpectation | None) -> Finding:
     message = "the file expects no further run of this job" if row else "the file does not mention this run"
     names = {"job": run.job}
     if run.kind != "other" and run.dag:
-        names = {"dag": run.dag} if run.dag != judge.file.dag or not run.task else {}
+        names = {"dag": run.dag} if run.dag != context.file.dag or not run.task else {}
         names |= {"task": run.task} if run.task else {}
     facts = {"iteration": run.iteration, "map_index": run.map_index, "try": run.try_number if row else None}
     ending = {} if run.ends == "COMPLETE" else {"ends": run.ends or "never"}
     entry = ", ".join(
         f"{key}: {value}" for key, value in {**names, **facts, **ending}.items() if value is not None
     )
-    return judge.finding(
+    return context.finding(
         "unexpected-run",
         message,
         run,
-        location=row.location if row else Location(str(judge.file.path), 1),
-        hint=None if judge.file.flat else f"If it is right, add it to `runs`: {{{entry}}}",
+        location=row.location if row else Location(str(context.file.path), 1),
+        hint=None if context.file.flat else f"If it is right, add it to `runs`: {{{entry}}}",
     )

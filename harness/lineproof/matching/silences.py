@@ -7,37 +7,41 @@ from collections.abc import Iterator, Sequence
 
 from lineproof.expected.document import suggestion
 from lineproof.expected.model import Silence
-from lineproof.matching.context import Judge, label
+from lineproof.matching.context import MatchContext, label
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
 
 
-def check(judge: Judge) -> Iterator[Finding]:
-    if not judge.file.silences:
+def check(context: MatchContext) -> Iterator[Finding]:
+    if not context.file.silences:
         return
     passes = [
-        r for r in (judge.ledger.dag_runs if judge.ledger else ()) if judge.scenario in (None, r.scenario)
+        r
+        for r in (context.ledger.dag_runs if context.ledger else ())
+        if context.scenario in (None, r.scenario)
     ]
     ours = {(record.dag_id, record.dag_run_id) for record in passes}
     executions: dict[str, dict[str, list[Execution]]] = defaultdict(lambda: defaultdict(list))
-    for execution in judge.ledger.executions if judge.ledger else ():
-        if judge.scenario is None or (execution.dag_id, execution.dag_run_id) in ours:
+    for execution in context.ledger.executions if context.ledger else ():
+        if context.scenario is None or (execution.dag_id, execution.dag_run_id) in ours:
             executions[execution.dag_id][execution.task_id].append(execution)
-    for silence in judge.file.silences:
+    for silence in context.file.silences:
         subject, name = silence.subject, label(silence.subject, silence.coordinates)
-        noisy = [run for run in judge.by_job.get(subject.job, ()) if judge.selects(silence.coordinates, run)]
+        noisy = [
+            run for run in context.by_job.get(subject.job, ()) if context.selects(silence.coordinates, run)
+        ]
         for run in noisy:
             message = f"it has events, and should have none: {silence.reason}"
             actual = ", ".join(event.type or "an event" for event in run.events)
-            yield judge.finding(
+            yield context.finding(
                 "unexpected-run", message, run, expected="no events", actual=actual, location=silence.location
             )
         if noisy or subject.dag is None:
             continue
-        if judge.ledger is None:
+        if context.ledger is None:
             did = "really ran" if silence.executes else "never ran"
             message = f"{name} has no events, but only a ledger can show that it {did}"
-            judge.needs_ledger(message, silence.location, job=subject.job)
+            context.needs_ledger(message, silence.location, job=subject.job)
             continue
         if subject.task:
             wrong = _contradiction(silence, subject.task, executions[subject.dag])
@@ -47,7 +51,7 @@ def check(judge: Judge) -> Iterator[Finding]:
         if wrong:
             message, hint = wrong
             place = silence.location
-            yield judge.finding(
+            yield context.finding(
                 "execution-mismatch", message, job=subject.job, run=name, location=place, hint=hint
             )
 

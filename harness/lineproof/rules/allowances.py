@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from lineproof.captures.trace import Mark, Trace
-from lineproof.captures.traces import stage_of_failure
+from lineproof.captures.index import stage_of_failure
+from lineproof.captures.summary import EventSummary, RunSummary
 from lineproof.rules.evidence import Evidence
 
 # The first releases to tell a listener, and so to emit an event, when a task skips itself.
@@ -19,17 +19,17 @@ def resumes_with_start(evidence: Evidence) -> bool:
     return not () < evidence.provider < _PROVIDER_REPEATS_START
 
 
-def starts_allowed(trace: Trace, evidence: Evidence) -> float:
+def starts_allowed(trace: RunSummary, evidence: Evidence) -> float:
     """A task that defers sends START again each time it resumes."""
     if trace.job.kind != "task" or not resumes_with_start(evidence):
         return 1
     if trace.execution and trace.execution.deferrals:
         return 1 + trace.execution.deferrals
     declared = trace.job.name in evidence.deferred_jobs
-    return math.inf if declared or any(mark.job.deferrable for mark in trace.marks) else 1
+    return math.inf if declared or any(mark.job.deferrable for mark in trace.events) else 1
 
 
-def extra_ends(trace: Trace, ends: list[Mark], evidence: Evidence) -> list[Mark]:
+def extra_ends(trace: RunSummary, ends: list[EventSummary], evidence: Evidence) -> list[EventSummary]:
     """Setting a task's state by hand sends another terminal event. These are not explained by that."""
     if execution := trace.execution:
         overrides = len(evidence.traces.overrides.get(id(execution), ()))
@@ -37,7 +37,7 @@ def extra_ends(trace: Trace, ends: list[Mark], evidence: Evidence) -> list[Mark]
     return [mark for mark in ends[1:] if not (mark.by_hand and trace.job.detailed)]
 
 
-def cut_off_by_timeout(trace: Trace, evidence: Evidence) -> bool:
+def cut_off_by_timeout(trace: RunSummary, evidence: Evidence) -> bool:
     """When a DAG run times out, the scheduler skips its unfinished tasks and tells no listener."""
     execution = trace.execution
     return bool(
@@ -47,21 +47,21 @@ def cut_off_by_timeout(trace: Trace, evidence: Evidence) -> bool:
     )
 
 
-def ended_from_outside(trace: Trace) -> bool:
+def ended_from_outside(trace: RunSummary) -> bool:
     """A person or the scheduler can end a task that no worker began."""
     execution = trace.execution
     if execution and execution.executed and not execution.marked and execution.state != "failed":
         return False
-    return bool(execution and not execution.executed) or all(mark.by_hand for mark in trace.marks)
+    return bool(execution and not execution.executed) or all(mark.by_hand for mark in trace.events)
 
 
-def failed_while(trace: Trace, evidence: Evidence) -> str | None:
+def failed_while(trace: RunSummary, evidence: Evidence) -> str | None:
     """A task whose templates do not render fails before it sends START."""
     log = trace.execution.log if trace.execution else None
     return evidence.traces.failed_while.get(trace.run_id) or stage_of_failure(log or "")
 
 
-def skipped_itself_unheard(trace: Trace, evidence: Evidence) -> bool:
+def skipped_itself_unheard(trace: RunSummary, evidence: Evidence) -> bool:
     """On older releases, nothing tells the provider that a running task skipped itself."""
     unheard = (
         () < evidence.airflow < _AIRFLOW_REPORTS_SKIPS or () < evidence.provider < _PROVIDER_REPORTS_SKIPS

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lineproof.captures.trace import Mark, Trace
-from lineproof.captures.traces import Traces
+from lineproof.captures.index import RunIndex
+from lineproof.captures.summary import EventSummary, RunSummary
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Ledger
 
@@ -18,7 +18,7 @@ CLOCK_TOLERANCE = 60
 
 @dataclass(frozen=True)
 class Evidence:
-    traces: Traces
+    traces: RunIndex
     ledger: Ledger | None = None
     #: Major and minor version, or empty when unknown.
     airflow: tuple[int, ...] = ()
@@ -29,7 +29,7 @@ class Evidence:
     aborted: frozenset[str | None] = frozenset()
 
     @property
-    def runs(self) -> Iterable[Trace]:
+    def runs(self) -> Iterable[RunSummary]:
         return self.traces.by_id.values()
 
     @cached_property
@@ -40,7 +40,9 @@ class Evidence:
         }
 
 
-def about(trace: Trace, rule: str, message: str, mark: Mark | None = None, **details: Any) -> Finding:
+def about(
+    trace: RunSummary, rule: str, message: str, mark: EventSummary | None = None, **details: Any
+) -> Finding:
     """A finding about a run, or about one of its events."""
     return Finding(
         rule,
@@ -50,7 +52,7 @@ def about(trace: Trace, rule: str, message: str, mark: Mark | None = None, **det
         run_id=trace.run_id,
         run=trace.label,
         event_type=mark.type if mark else None,
-        event=(mark or trace.marks[0]).location,
+        event=(mark or trace.events[0]).location,
         **details,
     )
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from lineproof.captures.join import Record, job_name, position_of
-from lineproof.captures.trace import Position, Trace
+from lineproof.captures.summary import Position, RunSummary
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
 from lineproof.model.runs import TERMINAL, describe
@@ -23,7 +23,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     ledger = evidence.ledger
     if ledger is None:
         return
-    runs_of: dict[int, list[Trace]] = defaultdict(list)
+    runs_of: dict[int, list[RunSummary]] = defaultdict(list)
     for trace in evidence.runs:
         for record in trace.records:
             runs_of[id(record)].append(trace)
@@ -88,19 +88,19 @@ def _vanished(record: Record, scenario: str | None) -> Finding:
     )
 
 
-def _split(record: Record, traces: list[Trace]) -> Finding:
+def _split(record: Record, traces: list[RunSummary]) -> Finding:
     what = "execution" if isinstance(record, Execution) else "DAG run"
     parts = [f"{' and '.join(str(mark.type) for mark in t.marks[:3])} under {t.run_id}" for t in traces[:4]]
     message = f"one {what} has {len(traces):,} runIds: {'; '.join(parts)}"
     return about(traces[1], "runid-split", message)
 
 
-def _outcome(trace: Trace, record: Record, evidence: Evidence) -> Iterator[Finding]:
-    if isinstance(record, Execution) and not record.executed and trace.marks[0].type == "START":
+def _outcome(trace: RunSummary, record: Record, evidence: Evidence) -> Iterator[Finding]:
+    if isinstance(record, Execution) and not record.executed and trace.events[0].type == "START":
         message = f"it sent START, but Airflow recorded that it never ran ({record.state})"
         yield about(trace, "run-without-execution", message)
         return
-    ends = [mark for mark in trace.marks if mark.type in TERMINAL]
+    ends = [mark for mark in trace.events if mark.type in TERMINAL]
     overrides = evidence.traces.overrides.get(id(record), [])
     if ends and len(ends) <= len(overrides):
         yield from (
@@ -117,11 +117,11 @@ def _outcome(trace: Trace, record: Record, evidence: Evidence) -> Iterator[Findi
             )
 
 
-def _coordinates(trace: Trace, record: Record) -> Iterator[Finding]:
+def _coordinates(trace: RunSummary, record: Record) -> Iterator[Finding]:
     """The join has matched the try and the map index. The loop's coordinates it left to time."""
     if not isinstance(record, Execution):
         return
-    for mark in trace.marks:
+    for mark in trace.events:
         for name, key in (("iteration", "index"), ("trajectory", "trajectory")):
             told, recorded = getattr(mark.position, name), getattr(record, name)
             if told is not None and recorded is not None and told != recorded:
@@ -138,13 +138,13 @@ def _coordinates(trace: Trace, record: Record) -> Iterator[Finding]:
                 )
 
 
-def _times(trace: Trace, record: Record) -> Iterator[Finding]:
+def _times(trace: RunSummary, record: Record) -> Iterator[Finding]:
     if isinstance(record, Execution) and record.marked:
         return
     # A try that gave up its worker may keep the start of its last stint only.
     resumed = isinstance(record, Execution) and (record.deferrals or record.reschedules)
-    first_end = next((mark for mark in trace.marks if mark.type in TERMINAL), None)
-    for mark in trace.marks:
+    first_end = next((mark for mark in trace.events if mark.type in TERMINAL), None)
+    for mark in trace.events:
         recorded, verb = (record.start, "began") if mark.type == "START" else (record.end, "ended")
         if mark.time is None or recorded is None or (mark.type != "START" and mark is not first_end):
             continue

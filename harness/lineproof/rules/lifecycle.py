@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from lineproof.captures.join import job_name, position_of
-from lineproof.captures.trace import Mark, Position, Trace, subject
+from lineproof.captures.summary import EventSummary, Position, RunSummary, subject
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
 from lineproof.model.runs import TERMINAL, describe
@@ -41,7 +41,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         yield from _one_subject(trace, marks)
 
 
-def executions_of(trace: Trace) -> list[tuple[str, str | None, Position]]:
+def executions_of(trace: RunSummary) -> list[tuple[str, str | None, Position]]:
     """The job, DAG run and coordinates of each execution that used this runId."""
     if len(trace.records) > 1:
         return [
@@ -58,8 +58,8 @@ def executions_of(trace: Trace) -> list[tuple[str, str | None, Position]]:
     return [(trace.job.name, trace.job.dag_run_id, trace.position)]
 
 
-def _reused(trace: Trace, evidence: Evidence) -> Finding | None:
-    if len(trace.marks) < 3 and len(trace.records) < 2 and trace.marks[0].type != trace.marks[-1].type:
+def _reused(trace: RunSummary, evidence: Evidence) -> Finding | None:
+    if len(trace.events) < 3 and len(trace.records) < 2 and trace.events[0].type != trace.events[-1].type:
         return None
     executions = executions_of(trace)
     if len(executions) < 2:
@@ -84,15 +84,15 @@ def _reused(trace: Trace, evidence: Evidence) -> Finding | None:
         message = f"iterations share runIds: {count}, each with the same try and map index, as in a task loop"
     else:
         message = f"the runId is used again after its run ended: {count}"
-    again = [mark for mark in trace.marks if mark.type == "START"][1:]
+    again = [mark for mark in trace.events if mark.type == "START"][1:]
     hint = "A consumer merges them into one run. The producer must give each its own runId."
     return about(trace, "runid-reused", message, again[0] if again else None, hint=hint)
 
 
-def _deduplicated(trace: Trace, evidence: Evidence) -> tuple[list[Mark], list[Finding]]:
-    first: dict[object, Mark] = {}
+def _deduplicated(trace: RunSummary, evidence: Evidence) -> tuple[list[EventSummary], list[Finding]]:
+    first: dict[object, EventSummary] = {}
     findings = []
-    for mark in trace.marks:
+    for mark in trace.events:
         original = first.setdefault((mark.time, mark.type, mark.digest), mark)
         if original is not mark and not _is_resumption(trace, mark, evidence):
             message = (
@@ -102,14 +102,16 @@ def _deduplicated(trace: Trace, evidence: Evidence) -> tuple[list[Mark], list[Fi
     return list(first.values()), findings
 
 
-def _is_resumption(trace: Trace, mark: Mark, evidence: Evidence) -> bool:
+def _is_resumption(trace: RunSummary, mark: EventSummary, evidence: Evidence) -> bool:
     """A resumed task can repeat its START to the letter, but only a ledger can vouch for that."""
     if mark.type != "START" or not trace.execution or not trace.execution.deferrals:
         return False
-    return sum(m.type == "START" for m in trace.marks) <= allowances.starts_allowed(trace, evidence)
+    return sum(m.type == "START" for m in trace.events) <= allowances.starts_allowed(trace, evidence)
 
 
-def _one_start(trace: Trace, starts: list[Mark], ends: list[Mark], evidence: Evidence) -> Iterator[Finding]:
+def _one_start(
+    trace: RunSummary, starts: list[EventSummary], ends: list[EventSummary], evidence: Evidence
+) -> Iterator[Finding]:
     if len(starts) > 1 and len(starts) > (allowed := allowances.starts_allowed(trace, evidence)):
         message, hint = f"START was sent {len(starts):,} times for one run", None
         if allowed > 1:
@@ -126,9 +128,9 @@ def _one_start(trace: Trace, starts: list[Mark], ends: list[Mark], evidence: Evi
     if starts or (trace.job.kind == "task" and ends and allowances.ended_from_outside(trace)):
         return
     what = "the DAG run" if trace.job.kind == "dag" else "the run"
-    types = dict.fromkeys(mark.type or "untyped" for mark in trace.marks)
+    types = dict.fromkeys(mark.type or "untyped" for mark in trace.events)
     message = f"{what} has no START event, only {', '.join(types)}"
-    if trace.job.kind == "task" and trace.marks[0].type == "FAIL":
+    if trace.job.kind == "task" and trace.events[0].type == "FAIL":
         stage = allowances.failed_while(trace, evidence)
         if stage == "rendering":
             return
@@ -139,7 +141,7 @@ def _one_start(trace: Trace, starts: list[Mark], ends: list[Mark], evidence: Evi
     yield about(trace, "missing-start", message)
 
 
-def _one_end(trace: Trace, ends: list[Mark], evidence: Evidence) -> Iterator[Finding]:
+def _one_end(trace: RunSummary, ends: list[EventSummary], evidence: Evidence) -> Iterator[Finding]:
     if not ends:
         if trace.scenario not in evidence.aborted and not allowances.skipped_itself_unheard(trace, evidence):
             what = "the DAG run" if trace.job.kind == "dag" else "the run"
@@ -158,7 +160,9 @@ def _one_end(trace: Trace, ends: list[Mark], evidence: Evidence) -> Iterator[Fin
         yield about(trace, "repeated-end", f"the run has {len(ends):,} terminal events: {types}", extra[0])
 
 
-def _time_order(trace: Trace, marks: list[Mark], starts: list[Mark], ends: list[Mark]) -> Iterator[Finding]:
+def _time_order(
+    trace: RunSummary, marks: list[EventSummary], starts: list[EventSummary], ends: list[EventSummary]
+) -> Iterator[Finding]:
     began = starts[0].time if starts else None
     ended = ends[-1].time if ends else None
     for mark in marks:
@@ -175,13 +179,13 @@ def _time_order(trace: Trace, marks: list[Mark], starts: list[Mark], ends: list[
                 yield about(trace, "event-after-end", message, mark, path="eventTime", severity="warning")
 
 
-def _one_subject(trace: Trace, marks: list[Mark]) -> Iterator[Finding]:
+def _one_subject(trace: RunSummary, marks: list[EventSummary]) -> Iterator[Finding]:
     first = marks[0]
     detailed = next((mark for mark in marks if mark.job.detailed), first)
     for mark in marks:
         if mark.job is first.job and mark.position is first.position:
             continue
-        changes: list[tuple[str, Mark, str, object, object]] = [
+        changes: list[tuple[str, EventSummary, str, object, object]] = [
             ("job-changed", first, "job.name", first.job.name, mark.job.name),
             ("job-changed", first, "job.namespace", first.job.namespace, mark.job.namespace),
         ]

@@ -11,7 +11,7 @@ from lineproof.model.findings import Finding, Location
 
 
 @dataclass(frozen=True, slots=True)
-class Waiver:
+class WaiverRule:
     rule: str
     #: A job's name, in which ``*`` stands for any text.
     job: str
@@ -36,7 +36,7 @@ def _pattern(job: str) -> re.Pattern[str]:
     return re.compile(".*".join(map(re.escape, re.split(r"\*+", job))), re.DOTALL)
 
 
-def apply(findings: Iterable[Finding], waivers: Sequence[Waiver]) -> tuple[list[Finding], list[Finding]]:
+def apply(findings: Iterable[Finding], waivers: Sequence[WaiverRule]) -> tuple[list[Finding], list[Finding]]:
     """The findings that stand, and those that were set aside."""
     standing, waived = [], []
     for finding in findings:
@@ -51,13 +51,13 @@ def apply(findings: Iterable[Finding], waivers: Sequence[Waiver]) -> tuple[list[
 
 
 def unused(
-    waivers: Iterable[Waiver], waived: Sequence[Finding], scenario: str | None = None
+    waivers: Iterable[WaiverRule], waived: Sequence[Finding], scenario: str | None = None
 ) -> list[Finding]:
     """A finding for each waiver that waived nothing, and for each known bug that did not occur."""
     return [_unused(waiver, scenario) for waiver in waivers if not any(map(waiver.covers, waived))]
 
 
-def _unused(waiver: Waiver, scenario: str | None) -> Finding:
+def _unused(waiver: WaiverRule, scenario: str | None) -> Finding:
     what = f"{waiver.rule} for {waiver.job}"
     if waiver.known_bug:
         rule, message = "known-bug-fixed", f"the known bug ({what}) no longer occurs: {waiver.reason}"
@@ -66,3 +66,6 @@ def _unused(waiver: Waiver, scenario: str | None) -> Finding:
         rule, message = "unused-waiver", f"the waiver of {what} waives nothing"
         hint = "Remove it, or correct its rule or job."
     return Finding(rule, message, scenario=scenario, job=waiver.job, location=waiver.location, hint=hint)
+
+
+Waiver = WaiverRule

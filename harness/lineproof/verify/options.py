@@ -12,7 +12,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.rules.leaks import DEFAULT_MAX_EVENT_BYTES
 from lineproof.rules.names import RULES, UNWAIVABLE
-from lineproof.rules.waivers import Waiver
+from lineproof.rules.waivers import WaiverRule
 from lineproof.settings import Settings
 
 _WAIVER_KEYS = ("rule", "job", "reason")
@@ -24,7 +24,7 @@ class Options:
     schemas: tuple[Path, ...] = ()
     max_event_bytes: int = DEFAULT_MAX_EVENT_BYTES
     #: Those of the settings and the command line. Expected files bring their own.
-    waivers: tuple[Waiver, ...] = ()
+    waivers: tuple[WaiverRule, ...] = ()
     #: Where the expected files come from a folder, a DAG with no file in it is a finding.
     expected_folder: Path | None = None
     #: The capture is one part of a suite, so a file or a waiver that is idle here may serve another part.
@@ -42,7 +42,7 @@ def options_from(
     """A project's settings, with what the command line adds. ``waive`` holds rules, jobs and reasons."""
     waivers = [
         *(_from_table(table, settings.file) for table in settings.waivers),
-        *(Waiver(rule, job, reason) for rule, job, reason in waive),
+        *(WaiverRule(rule, job, reason) for rule, job, reason in waive),
     ]
     return Options(
         schemas=(*settings.schemas, *schemas),
@@ -52,14 +52,14 @@ def options_from(
     )
 
 
-def _from_table(table: Mapping[str, Any], file: Path | None) -> Waiver:
+def _from_table(table: Mapping[str, Any], file: Path | None) -> WaiverRule:
     location = Location(str(file), _line_of(table, file)) if file else Location("[tool.lineproof]")
     if table.keys() != set(_WAIVER_KEYS) or not all(isinstance(value, str) for value in table.values()):
         given = ", ".join(table) or "nothing"
         raise LineproofError(
             f"a waiver takes rule, job and reason, each a string. This has {given}", location
         )
-    return Waiver(table["rule"], table["job"], table["reason"], location)
+    return WaiverRule(table["rule"], table["job"], table["reason"], location)
 
 
 def _line_of(table: Mapping[str, Any], file: Path) -> int | None:
@@ -73,7 +73,7 @@ def _line_of(table: Mapping[str, Any], file: Path) -> int | None:
     return None
 
 
-def checked(waiver: Waiver) -> Waiver:
+def checked(waiver: WaiverRule) -> WaiverRule:
     """Refuse a waiver that has no reason, or whose rule does not exist."""
     if not waiver.reason.strip():
         raise LineproofError(f"the waiver of {waiver.rule} for {waiver.job} needs a reason", waiver.location)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from lineproof.captures.trace import Trace
-from lineproof.captures.traces import Traces
+from lineproof.captures.index import RunIndex
+from lineproof.captures.summary import RunSummary
 from lineproof.model.ledger import Ledger, ScenarioRecord
 
 if TYPE_CHECKING:
@@ -18,12 +18,12 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(slots=True)
-class Part:
+class ScenarioPart:
     """One scenario of a ledger or, without a ledger, the DAGs that one expected file speaks of."""
 
     name: str
     dag: str | None
-    traces: list[Trace]
+    traces: list[RunSummary]
     files: list[ExpectedFile] = field(default_factory=list)
     record: ScenarioRecord | None = None
     #: This scenario's records alone.
@@ -41,18 +41,20 @@ class Part:
         return None if self.live_files or not self.files else self.files[0].skip
 
 
-def divide(traces: Traces, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[Part]:
+def divide(traces: RunIndex, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
     """A file that nothing in the capture answers to is in no part."""
     if not (ledger and ledger.scenarios):
         return _by_file(traces, ledger, expected)
     everything = list(traces.by_id.values())
     whole = [
-        Part(file.path.stem, None, everything, [file], ledger=ledger) for file in expected if not file.dag
+        ScenarioPart(file.path.stem, None, everything, [file], ledger=ledger)
+        for file in expected
+        if not file.dag
     ]
     return _by_scenario(traces, ledger, expected) + whole
 
 
-def _by_scenario(traces: Traces, ledger: Ledger, expected: Sequence[ExpectedFile]) -> list[Part]:
+def _by_scenario(traces: RunIndex, ledger: Ledger, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
     runs = _grouped(traces.by_id.values(), lambda trace: trace.scenario)
     files = _grouped(expected, lambda file: file.dag)
     scenario_of = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
@@ -78,7 +80,7 @@ def _by_scenario(traces: Traces, ledger: Ledger, expected: Sequence[ExpectedFile
         applying = [file for file in applying if not (file.flat and replaced)] + _operator_files(
             record, ledger
         )
-        parts.append(Part(name, record.dag_id, runs[name], applying, record, own, replaced))
+        parts.append(ScenarioPart(name, record.dag_id, runs[name], applying, record, own, replaced))
     return parts
 
 
@@ -93,7 +95,7 @@ def _operator_files(record: ScenarioRecord, ledger: Ledger) -> list[ExpectedFile
     ]
 
 
-def _by_file(traces: Traces, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[Part]:
+def _by_file(traces: RunIndex, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
     by_dag = _grouped(traces.by_id.values(), lambda trace: trace.job.dag)
     dag_of_job = {trace.job.name: trace.job.dag for trace in traces.by_id.values()}
     parts = []
@@ -105,10 +107,12 @@ def _by_file(traces: Traces, ledger: Ledger | None, expected: Sequence[ExpectedF
         if present:
             dags = {*file.dags, *named} if file.dag else set(by_dag)
             own = [trace for dag in sorted(dags, key=str) for trace in by_dag.get(dag, ())]
-            parts.append(Part(file.dag or file.path.stem, file.dag, own, [file], ledger=ledger))
+            parts.append(ScenarioPart(file.dag or file.path.stem, file.dag, own, [file], ledger=ledger))
             spoken_of |= dags if file.dag else named
     return parts + [
-        Part(dag, dag, own, ledger=ledger) for dag, own in by_dag.items() if dag and dag not in spoken_of
+        ScenarioPart(dag, dag, own, ledger=ledger)
+        for dag, own in by_dag.items()
+        if dag and dag not in spoken_of
     ]
 
 

@@ -9,17 +9,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from lineproof.captures import Capture
+from lineproof.captures.index import RunIndex
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.traces import Traces
 from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
 from lineproof.model.versions import release
 from lineproof.rules import check_runs, provider_suite, scenarios, waivers
 from lineproof.rules.events import EventRules
 from lineproof.rules.evidence import Evidence
 from lineproof.rules.lifecycle import executions_of
-from lineproof.rules.waivers import Waiver
+from lineproof.rules.waivers import WaiverRule
 from lineproof.verify.options import Options, checked
-from lineproof.verify.parts import Part, divide
+from lineproof.verify.parts import ScenarioPart, divide
 
 if TYPE_CHECKING:
     from lineproof.expected import ExpectedFile
@@ -48,7 +48,7 @@ def judge(
     """
     secrets = Secrets(capture.ledger.secrets if capture.ledger else ())
     event_rules = EventRules(options.schemas, secrets, options.max_event_bytes)
-    traces = capture.traces(event_rules)
+    traces = capture.index(event_rules)
     expected = load_expected()
     parts = divide(traces, capture.ledger, expected)
     applied = {id(file) for part in parts for file in (*part.files, *part.replaced)}
@@ -84,7 +84,7 @@ def judge(
     return verdict, [file for file in expected if id(file) not in applied]
 
 
-def _evidence(capture: Capture, traces: Traces, parts: Sequence[Part]) -> Evidence:
+def _evidence(capture: Capture, traces: RunIndex, parts: Sequence[ScenarioPart]) -> Evidence:
     return Evidence(
         traces,
         capture.ledger,
@@ -95,7 +95,7 @@ def _evidence(capture: Capture, traces: Traces, parts: Sequence[Part]) -> Eviden
     )
 
 
-def _assigned(findings: Iterable[Finding], parts: Sequence[Part]) -> dict[int | None, list[Finding]]:
+def _assigned(findings: Iterable[Finding], parts: Sequence[ScenarioPart]) -> dict[int | None, list[Finding]]:
     """The rules' findings by the id of their part, so that a file's waivers reach its own scenario only."""
     by_name = {part.name: id(part) for part in parts if part.record}
     by_run = {trace.run_id: id(part) for part in parts if not part.record for trace in part.traces}
@@ -110,7 +110,7 @@ def _assigned(findings: Iterable[Finding], parts: Sequence[Part]) -> dict[int | 
     return assigned
 
 
-def _silent_on_purpose(parts: Sequence[Part]) -> bool:
+def _silent_on_purpose(parts: Sequence[ScenarioPart]) -> bool:
     """No events is right only where a file expects the scenario, its tasks ran, and all were silenced."""
     return bool(parts) and all(
         part.live_files
@@ -121,7 +121,7 @@ def _silent_on_purpose(parts: Sequence[Part]) -> bool:
     )
 
 
-def _scenario_findings(part: Part) -> Iterator[Finding]:
+def _scenario_findings(part: ScenarioPart) -> Iterator[Finding]:
     if not (part.record and part.ledger) or part.skip:
         return
     own = next((file for file in part.files if file.dag == part.dag), None)
@@ -133,7 +133,7 @@ def _scenario_findings(part: Part) -> Iterator[Finding]:
     yield from scenarios.provider_warnings(part.record, unexpected)
 
 
-def _file_findings(part: Part, capture: Capture, options: Options) -> Iterator[Finding]:
+def _file_findings(part: ScenarioPart, capture: Capture, options: Options) -> Iterator[Finding]:
     if options.expected_folder and not part.files:
         source = "PATH_OF_THE_DAG" if part.record else shlex.quote(capture.name.replace("<stdin>", "-"))
         folder = shlex.quote(str(options.expected_folder))
@@ -152,16 +152,18 @@ def _file_findings(part: Part, capture: Capture, options: Options) -> Iterator[F
             yield from match(file, runs, part.ledger, part.name if part.record else None)
 
 
-def _file_waivers(part: Part) -> Iterator[Waiver]:
+def _file_waivers(part: ScenarioPart) -> Iterator[WaiverRule]:
     for file in part.live_files:
         for waiver in file.waivers:
-            yield checked(Waiver(waiver.rule, waiver.job, waiver.reason, waiver.location))
+            yield checked(WaiverRule(waiver.rule, waiver.job, waiver.reason, waiver.location))
         for bug in file.known_bugs:
             reason = f"{bug.reason} ({bug.versions})"
-            yield checked(Waiver(bug.rule, bug.job or "*", reason, bug.location, bug.path, known_bug=True))
+            yield checked(
+                WaiverRule(bug.rule, bug.job or "*", reason, bug.location, bug.path, known_bug=True)
+            )
 
 
-def _scenario_verdict(part: Part, findings: Sequence[Finding], traces: Traces) -> ScenarioVerdict:
+def _scenario_verdict(part: ScenarioPart, findings: Sequence[Finding], traces: RunIndex) -> ScenarioVerdict:
     failed = any(finding.severity == "error" for finding in findings)
     status: Literal["passed", "failed", "skipped"] = (
         "failed" if failed else "skipped" if part.skip else "passed"
@@ -184,7 +186,7 @@ def _masked(findings: Iterable[Finding], secrets: Secrets) -> tuple[Finding, ...
 
 
 def _notes(
-    evidence: Evidence, parts: Sequence[Part], findings: Sequence[Finding], options: Options
+    evidence: Evidence, parts: Sequence[ScenarioPart], findings: Sequence[Finding], options: Options
 ) -> Iterator[str]:
     if any(finding.rule == "runid-reused" for finding in findings):
         shares = [len(executions_of(trace)) for trace in evidence.runs if trace.job.kind == "task"]
