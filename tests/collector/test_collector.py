@@ -25,7 +25,7 @@ from openlineage.client.transport.http import HttpConfig, HttpTransport
 
 from lineproof.captures import Capture, reading
 from lineproof.collector.body import MAX_BODY_BYTES, MAX_DEPTH, Refusal, decompress, read_events
-from lineproof.collector.journal import Journal
+from lineproof.collector.event_file import EventFile
 from lineproof.collector.server import BATCH, SINGLE, Collector
 from lineproof.model.errors import LineproofError
 
@@ -44,8 +44,10 @@ def file(tmp_path):
 
 @contextmanager
 def collecting(file):
-    with closing(Journal(file)) as journal:
-        collector = Collector(lambda events: journal.append([e.line for e in events]), max_body_bytes=LIMIT)
+    with closing(EventFile(file)) as event_file:
+        collector = Collector(
+            lambda events: event_file.append([e.line for e in events]), max_body_bytes=LIMIT
+        )
         with collector:
             yield collector
 
@@ -237,7 +239,7 @@ def test_a_port_in_use_and_one_that_is_none_are_named(cli, url, tmp_path):
 
 def test_two_collectors_cannot_share_a_file(url, file):
     with pytest.raises(LineproofError, match="another collector is writing here"):
-        Journal(file)
+        EventFile(file)
 
 
 @pytest.mark.parametrize(
@@ -252,9 +254,9 @@ def test_two_collectors_cannot_share_a_file(url, file):
 )
 def test_an_existing_file_is_continued(file, before, after, aside):
     file.write_bytes(before)
-    with closing(Journal(file, fsync=True)) as journal:
-        journal.append([b"{}"])
-    assert (file.read_bytes(), journal.set_aside and journal.set_aside.read_bytes()) == (after, aside)
+    with closing(EventFile(file, fsync=True)) as event_file:
+        event_file.append([b"{}"])
+    assert (file.read_bytes(), event_file.set_aside and event_file.set_aside.read_bytes()) == (after, aside)
 
 
 @pytest.mark.parametrize(
@@ -263,7 +265,7 @@ def test_an_existing_file_is_continued(file, before, after, aside):
 def test_a_file_of_another_kind_is_left_alone(file, content):
     file.write_bytes(content)
     with pytest.raises(LineproofError, match="this is not JSON Lines, so events cannot be added to it"):
-        Journal(file)
+        EventFile(file)
     assert file.read_bytes() == content
 
 
@@ -276,7 +278,8 @@ def test_what_cannot_be_written_is_not_acknowledged_and_leaves_no_trace(file):
         process.send_signal(signal.SIGTERM)
         assert process.communicate() == (
             "Collected 1 event\n",
-            "lineproof: refused a request with 507: the events could not be written: File too large\n",
+            f"lineproof: refused a request with 507: the events could not be written to {file}: "
+            "File too large\n",
         )
         assert process.returncode == 0
     assert file.read_text() == '{"n": 1}\n'
@@ -299,5 +302,33 @@ def test_kill_9_loses_nothing_that_was_acknowledged(file):
         assert enough.wait(120)
         process.kill()
         list(sending)
-    Journal(file).close()
+    EventFile(file).close()
     assert set(acknowledged) <= {json.loads(line)["id"] for line in file.read_text().splitlines()}
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_no_event_is_acknowledged_once_the_file_is_gone(file, replaced):
+    with serving(file) as (process, url):
+        assert requests.post(url + SINGLE, json={}).status_code == 200
+        file.unlink()
+        if replaced:
+            file.touch()
+        answer = requests.post(url + SINGLE, json={})
+        process.terminate()
+        _, errors = process.communicate()
+    assert answer.status_code == 507
+    assert answer.json()["error"] == f"the events could not be written to {file}: the file was deleted"
+    assert process.returncode == 2
+    assert f"{file} was deleted while collecting, so its events are lost" in errors
+
+
+def test_only_a_refused_post_counts_as_a_lost_event(monkeypatch):
+    monkeypatch.setenv("LINEPROOF_API_KEY", "for another collector")
+    lost, listening = [], socket.create_server(("127.0.0.1", 0))
+    with Collector(print, sock=listening, api_key="", on_lost_event=lambda *one: lost.append(one)) as server:
+        assert server.port == listening.getsockname()[1]
+        assert requests.get(server.url + "/health").status_code == 404
+        assert requests.post(server.url + SINGLE, data=b'{"rows": Infinity}').status_code == 400
+    assert [(reason[:25], body) for reason, body in lost] == [
+        ("400: the body is not JSON", b'{"rows": Infinity}')
+    ]

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from lineproof.collector.body import MAX_BODY_BYTES
-from lineproof.collector.journal import Journal
+from lineproof.collector.event_file import EventFile
 from lineproof.collector.server import API_KEY_VARIABLE, Collector
 from lineproof.model.errors import LineproofError
 
@@ -28,11 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     if args.max_body_bytes < 1:
         raise LineproofError("--max-body-bytes must be at least 1")
-    with closing(Journal(args.events_out, fsync=args.fsync)) as journal:
-        if journal.set_aside:
-            _warn(f"moved a half-written last line, which was never acknowledged, to {journal.set_aside}")
+    with closing(EventFile(args.events_out, fsync=args.fsync)) as event_file:
+        if event_file.set_aside:
+            _warn(f"moved a half-written last line, which was never acknowledged, to {event_file.set_aside}")
         collector = Collector(
-            lambda events: journal.append([event.line for event in events]),
+            lambda events: event_file.append([event.line for event in events]),
             args.host,
             args.port,
             max_body_bytes=args.max_body_bytes,
@@ -42,10 +42,12 @@ def execute(args: argparse.Namespace) -> int:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP)
         try:
             with collector:
-                print(f"Collecting at {collector.url} into {journal.path}", flush=True)
+                print(f"Collecting at {collector.url} into {event_file.path}", flush=True)
                 signal.sigwait(STOP)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if event_file.deleted:
+            raise LineproofError(f"{event_file.path} was deleted while collecting, so its events are lost")
     print(f"Collected {collector.accepted} event{'' if collector.accepted == 1 else 's'}")
     return 0
 

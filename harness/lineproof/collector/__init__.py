@@ -1,1 +1,1 @@
-"""A server that speaks OpenLineage's HTTP API and writes each event to a file before it says yes."""
+"""A server that speaks OpenLineage's HTTP API and writes each event to a file before it answers."""

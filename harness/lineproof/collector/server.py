@@ -25,7 +25,12 @@ BODY_TIMEOUT = 60
 
 
 class Collector:
-    """Serves from a thread of its own while it is entered. A request is answered once ``store`` returns."""
+    """Serves from a thread of its own while it is entered. A request is answered once ``store`` returns.
+
+    ``on_refusal`` is told of every refused request. ``on_lost_event`` is told only of those that posted
+    something, with as much of the body as could be read. ``sock`` is a socket that is already listening,
+    in place of ``host`` and ``port``. ``api_key`` is by default that of the environment.
+    """
 
     def __init__(
         self,
@@ -35,20 +40,27 @@ class Collector:
         *,
         max_body_bytes: int = MAX_BODY_BYTES,
         on_refusal: Callable[[str], None] = lambda reason: None,
+        on_lost_event: Callable[[str, bytes], None] = lambda reason, body: None,
+        sock: socket.socket | None = None,
+        api_key: str | None = None,
     ) -> None:
+        if sock:
+            host, port = sock.getsockname()[:2]
         self.host, self.port = host, port
         self.accepted = 0
         self._store = store
         self._limit = max_body_bytes
         self._on_refusal = on_refusal
-        self._key = os.fsencode(os.environ.get(API_KEY_VARIABLE, "").strip())
+        self._on_lost_event = on_lost_event
+        self._socket = sock
+        self._key = os.fsencode(os.environ.get(API_KEY_VARIABLE, "").strip() if api_key is None else api_key)
 
     @property
     def url(self) -> str:
         return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
 
     def __enter__(self) -> Collector:
-        listener = self._listen()
+        listener = self._socket or self._listen()
         self.port = listener.getsockname()[1]
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="collector", daemon=True)
@@ -91,17 +103,22 @@ class Collector:
         await web.SockSite(self._runner, listener, backlog=1024).start()
 
     async def _answer(self, request: web.Request) -> web.Response:
+        body = b""
         try:
-            batch = self._admit(request) == BATCH
+            batch = self._check_headers(request) == BATCH
             encoding = request.headers.get("Content-Encoding", "")
-            events = read_events(decompress(await self._read(request), encoding, self._limit), batch=batch)
+            body = decompress(await self._read(request), encoding, self._limit)
+            events = read_events(body, batch=batch)
             try:
                 self._store(events)
             except OSError as error:
-                reason = f"the events could not be written: {error.strerror}"
+                reason = f"the events could not be written to {error.filename}: {error.strerror}"
                 raise Refusal(HTTPStatus.INSUFFICIENT_STORAGE, reason) from None
         except Refusal as refusal:
-            self._on_refusal(f"{refusal.status.value}: {refusal}")
+            reason = f"{refusal.status.value}: {refusal}"
+            self._on_refusal(reason)
+            if request.method == "POST" and "Origin" not in request.headers:
+                self._on_lost_event(reason, body)
             return web.json_response({"error": str(refusal)}, status=refusal.status)
         self.accepted += len(events)
         if not batch:
@@ -109,8 +126,8 @@ class Collector:
         summary = {"received": len(events), "successful": len(events), "failed": 0}
         return web.json_response({"status": "success", "summary": summary})
 
-    def _admit(self, request: web.Request) -> str:
-        """Judge a request by its headers, before any of its body is read, and return its endpoint."""
+    def _check_headers(self, request: web.Request) -> str:
+        """Check a request before any of its body is read, and return its endpoint."""
         if self._key:
             scheme, _, key = request.headers.get("Authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(os.fsencode(key.strip()), self._key):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 from lineproof.engine.local.engine import LocalEngine
 from lineproof.model.errors import LineproofError
@@ -12,8 +12,15 @@ from lineproof.suite.request import Request
 if TYPE_CHECKING:
     from lineproof.engine.remote import RemoteEngine
 
+Engine: TypeAlias = "LocalEngine | RemoteEngine"
 
-def start(request: Request, settings: Settings, *, has_expected: bool) -> LocalEngine | RemoteEngine:
+
+def parses_dags(engine: Engine) -> TypeGuard[LocalEngine]:
+    """Whether the engine reads the project's DAG files itself, and so has ``survey``."""
+    return hasattr(engine, "survey")
+
+
+def start(request: Request, settings: Settings, *, has_expected: bool) -> Engine:
     timeout = request.timeout or settings.timeout
     if request.airflow_url is None:
         return LocalEngine(

@@ -66,6 +66,11 @@ class RemoteEngine:
     def close(self) -> None:
         self._resources.close()
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about how the scenarios were run."""
+        return ()
+
     def discover(self) -> list[str]:
         """The DAG ids that were asked for, or else all that the deployment has."""
         present = self._site.dag_ids()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from lineproof.captures.values import dig
 from lineproof.collector.body import Received
-from lineproof.collector.journal import Journal
+from lineproof.collector.event_file import EventFile
 from lineproof.loop_facts import MARKER
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL
@@ -21,7 +21,7 @@ DagRunKey = tuple[str, str]
 
 
 class Arrival(NamedTuple):
-    """Where an event lies in the journal, and what it says it is about."""
+    """Where an event lies in the event_file, and what it says it is about."""
 
     offset: int
     size: int
@@ -41,7 +41,7 @@ class Inbox:
     def __init__(self, file: Path) -> None:
         #: Set by each arrival, so that a reader can wait for the next.
         self.news = threading.Event()
-        self._journal = Journal(file)
+        self._file = EventFile(file)
         self._size = 0
         self._lock = threading.Lock()
         self._of_dag_run: dict[DagRunKey, list[Arrival]] = defaultdict(list)
@@ -53,10 +53,10 @@ class Inbox:
         return not self._size
 
     def close(self) -> None:
-        self._journal.close()
+        self._file.close()
 
     def store(self, events: Sequence[Received]) -> None:
-        self._journal.append([event.line for event in events])
+        self._file.append([event.line for event in events])
         with self._lock:
             for line, data in events:
                 arrival = _arrival(self._size, len(line) + 1, data)
@@ -84,7 +84,7 @@ class Inbox:
         return sorted(found, key=lambda arrival: arrival.offset)
 
     def copy(self, arrivals: Iterable[Arrival], target: Path) -> None:
-        with self._journal.path.open("rb") as source, target.open("wb") as file:
+        with self._file.path.open("rb") as source, target.open("wb") as file:
             file.writelines(os.pread(source.fileno(), one.size, one.offset) for one in arrivals)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import fcntl
 import mmap
 import os
@@ -16,7 +17,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 
 
-class Journal:
+class EventFile:
     """JSON Lines with no buffer in this process, so that killing it loses nothing that was appended."""
 
     def __init__(self, path: Path, *, fsync: bool = False) -> None:
@@ -27,28 +28,35 @@ class Journal:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
         try:
-            self._claim()
+            self._lock()
         except BaseException:
             self.close()
             raise
 
     def append(self, lines: Sequence[bytes]) -> None:
         """Write all the lines or none."""
-        size = os.lseek(self._file, 0, os.SEEK_END)
+        status = os.fstat(self._file)
+        if not status.st_nlink:
+            raise OSError(errno.ENOENT, "the file was deleted", str(self.path))
         rest = memoryview(b"\n".join([*lines, b""]))
         try:
             while rest:
                 rest = rest[os.write(self._file, rest) :]
             if self._fsync:
                 os.fsync(self._file)
-        except OSError:
-            os.ftruncate(self._file, size)
-            raise
+        except OSError as error:
+            os.ftruncate(self._file, status.st_size)
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
+
+    @property
+    def deleted(self) -> bool:
+        """Whether the file was deleted or replaced, so that its events are lost."""
+        return not os.fstat(self._file).st_nlink
 
     def close(self) -> None:
         os.close(self._file)
 
-    def _claim(self) -> None:
+    def _lock(self) -> None:
         status = os.fstat(self._file)
         if not stat.S_ISREG(status.st_mode):
             raise LineproofError("the collector needs a regular file", Location(str(self.path)))
