@@ -1,38 +1,34 @@
-"""The entries of ``runs`` and ``events``: their rows, and the templates that apply to each."""
+"""Read the entries of ``runs`` and ``events``: their rows, and the checks that apply to each."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from typing import Any
 
-from lineproof.expected.document import Table, listed, plain, suggestion
+from lineproof.expected.checks import BUILT_IN, CheckReader, words_in_expressions
+from lineproof.expected.document import Table, listed, plain
 from lineproof.expected.model import (
-    BLOCKS,
     COORDINATES,
-    Block,
+    CheckSet,
     EventCount,
     EventExpectation,
     RunExpectation,
+    SharedFile,
     Silence,
     Subject,
 )
 from lineproof.expected.schema import ROW_KEYS
 from lineproof.expected.template.compiling import check_variables, compile_template, variables_used
 from lineproof.expected.template.counts import NONE, ONE, SOME, Count, parse_count
-from lineproof.expected.template.evaluating import FROM_RUN
-from lineproof.expected.template.expressions import is_expression
-from lineproof.expected.template.helpers import HELPERS
 from lineproof.expected.versions import Versions
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 
+__all__ = ["BUILT_IN", "EntryReader", "positions", "subjects", "words_in_expressions"]
+
 MAX_RUNS = 200_000
-#: The variables that every template of a run can use.
-BUILT_IN = FROM_RUN | {"dag", "task", "job", "ends", *COORDINATES}
 _NAMES = ("task", "dag", "job")
 _SILENCES = ("absent", "never_runs")
 _ENDING_BLOCKS = ("complete", "fail", "abort")
@@ -70,48 +66,25 @@ def positions(value: Any, place: Location) -> list[int | None]:
     return found
 
 
-def words_in_expressions(value: Any) -> set[str]:
-    """Every word that could be a variable, under any version."""
-    if isinstance(value, dict | list):
-        return set().union(*map(words_in_expressions, value.values() if isinstance(value, dict) else value))
-    return set(re.findall(r"\w+", value)) if is_expression(value) else set()
+class EntryReader:
+    """Reads the entries of one document. ``words`` are the names that its expressions use."""
 
-
-@dataclass(frozen=True)
-class _Checks:
-    """What one entry, shared section or named template says, with all that it uses."""
-
-    blocks: tuple[Block, ...] = ()
-    counts: tuple[EventCount, ...] = ()
-    variables: dict[str, Any] = field(default_factory=dict)
-    used: dict[str, Location] = field(default_factory=dict)
-
-    def __add__(self, other: _Checks) -> _Checks:
-        return _Checks(
-            tuple({id(block): block for block in self.blocks + other.blocks}.values()),
-            tuple(dict.fromkeys(self.counts + other.counts)),
-            self.variables | other.variables,
-            other.used | self.used,
-        )
-
-
-class Entries:
-    """Reads the entries of one document."""
-
-    def __init__(self, document: Table, versions: Versions, words: set[str]) -> None:
+    def __init__(self, document: Table, versions: Versions, words: set[str], shared: SharedFile) -> None:
         self.document = document
         self.versions = versions
-        self.words = words
         self.dag: str | None = document.get("dag")
-        self.named: dict[str, _Checks | None] = {}
         self.total = 0
-        for name in document.get("templates", ()):
-            self._named(name, document["templates"].at(name))
-        everyone, tasks, dags = (
-            self._checks(document[key]) if key in document else _Checks()
-            for key in ("all_runs", "all_tasks", "all_dags")
-        )
-        self.shared = {"job": everyone, "task": everyone + tasks, "dag": everyone + dags}
+        self.checks = CheckReader(document, words | shared.words, shared)
+        layers = [shared.sections] * document.get("shared", True) + [self.checks.sections]
+
+        def common(*keys: str) -> CheckSet:
+            return sum((layer[key] for layer in layers for key in keys if key in layer), CheckSet())
+
+        self.common = {
+            "job": common("all_runs"),
+            "task": common("all_runs", "all_tasks"),
+            "dag": common("all_runs", "all_dags"),
+        }
 
     def runs(self, entry: Table) -> Iterator[RunExpectation | Silence]:
         if any(key in entry for key in _SILENCES):
@@ -119,20 +92,21 @@ class Entries:
             return
         demanded = [key for key in ("start", "running", "other") if key in entry]
         counted = entry.get("counts", ())
-        own = self._checks(entry) + _Checks(
+        own = self.checks.read(entry) + CheckSet(
             counts=tuple(
                 EventCount(k.upper(), SOME, entry.at(k)) for k in demanded if k.upper() not in counted
             )
         )
-        by_kind: dict[str, _Checks] = {}
+        by_kind: dict[str, CheckSet] = {}
         for subject, coordinates, row, place in self._rows(entry):
             kind = _kind(subject)
             if kind not in by_kind:
-                by_kind[kind] = self.shared[kind] + own if entry.get("shared", True) else own
+                by_kind[kind] = self.common[kind] + own if entry.get("shared", True) else own
             checks = by_kind[kind]
-            variables = checks.variables | {key: plain(row[key]) for key in row if key not in ROW_KEYS}
+            variables = {**self.checks.variables, **checks.variables}
+            variables |= {key: plain(row[key]) for key in row if key not in ROW_KEYS}
             if any(name not in variables and name not in BUILT_IN for name in checks.used):
-                check_variables(checks.used, BUILT_IN | set(variables), f" for the run on line {place.line}")
+                check_variables(dict(checks.used), BUILT_IN | set(variables), self._for_run(checks, place))
             variables |= {name: coordinates[key] for name, key in COORDINATES.items() if key in coordinates}
             yield RunExpectation(
                 subject,
@@ -146,11 +120,16 @@ class Entries:
                 variables,
             )
 
+    @staticmethod
+    def _for_run(checks: CheckSet, place: Location) -> str:
+        same_file = all(used.file == place.file for used in checks.used.values())
+        return f" for the run on line {place.line}" if same_file else f" for the run at {place}"
+
     def own_dag_run(self) -> RunExpectation:
         """What is expected of the run of the file's DAG when no entry speaks of it."""
         entry = Table(self.document.at("dag"))
         entry.put("dag", self.dag)
-        if self.document.get("steps"):
+        if any("kill" not in step for step in self.document.get("steps", ())):
             entry.update(count=">=1", ends="any")
         (expectation,) = self.runs(entry)
         assert isinstance(expectation, RunExpectation)
@@ -211,7 +190,7 @@ class Entries:
         for given in listed(entry.get("each", Table(entry.place))):
             if not self.versions.choose(given, "when"):
                 continue
-            self._check_names(given, ROW_KEYS)
+            self.checks.check_variable_names(given, ROW_KEYS)
             row, place = defaults | given, given.place
             self._needs_a_name(row, place)
             named = subjects(row, self.dag, place)
@@ -229,47 +208,3 @@ class Entries:
     def _needs_a_name(table: Mapping[str, Any], place: Location) -> None:
         if not any(key in table for key in _NAMES):
             raise LineproofError("this entry needs a `task`, a `dag` or a `job`", place)
-
-    def _check_names(self, table: Table, keys: frozenset[str] = frozenset()) -> None:
-        for name in table:
-            if name in keys:
-                continue
-            if name in BUILT_IN or name in HELPERS:
-                raise LineproofError(f"{name!r} is built in. Give the variable another name", table.at(name))
-            if name not in self.words:
-                advice = suggestion(name, keys | self.words)
-                advice = advice if advice.startswith("Did") else "Use it or remove it."
-                raise LineproofError(f"no template uses the variable {name!r}. {advice}", table.at(name))
-
-    def _checks(self, table: Table) -> _Checks:
-        blocks = tuple(
-            Block(BLOCKS[key], compile_template(table[key], table.at(key))) for key in table if key in BLOCKS
-        )
-        counts, variables = (table.get(key, Table(table.place)) for key in ("counts", "vars"))
-        self._check_names(variables)
-        own = _Checks(
-            blocks,
-            tuple(
-                EventCount(kind, parse_count(n, counts.at(kind)), counts.at(kind))
-                for kind, n in counts.items()
-            ),
-            plain(variables),
-            variables_used(block.template for block in blocks),
-        )
-        return (
-            sum((self._named(name, table.at("use")) for name in listed(table.get("use", []))), _Checks())
-            + own
-        )
-
-    def _named(self, name: str, place: Location) -> _Checks:
-        templates = self.document.get("templates", {})
-        if name not in templates:
-            raise LineproofError(f"`templates` has no {name!r}. {suggestion(name, templates)}", place)
-        if name not in self.named:
-            if list(self.named.values()).count(None) > 50:
-                raise LineproofError("templates use one another more than 50 levels deep", place)
-            self.named[name] = None
-            self.named[name] = self._checks(templates[name])
-        if (checks := self.named[name]) is None:
-            raise LineproofError(f"the template {name!r} uses itself", place)
-        return checks

@@ -11,28 +11,46 @@ from lineproof.expected.document import Items, Table, read_text
 from lineproof.expected.flat import dag_of, pooled
 from lineproof.expected.model import ExpectedFile
 from lineproof.expected.reading import loads
-from lineproof.expected.variants import base_name, choose, first_version
+from lineproof.expected.shared import SHARED_NAME, is_shared, load_shared
+from lineproof.expected.variants import ENDINGS, base_name, choose, first_version
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.versions import release
 
-ENDINGS = (".yaml", ".yml", ".json")
+__all__ = ["ENDINGS", "dag_named_in", "families", "find_files", "load", "one_for_each_scenario"]
+
+_OTHER_FILES = (LEDGER_SUFFIX, ".schema.json", ".consumer.yaml")
 
 
 def find_files(path: Path) -> list[Path]:
-    """The file itself, or the expected files in and below a folder."""
+    """The file itself, or the expected files in and below a folder, ``_shared.yaml`` included."""
     if not path.exists():
         raise LineproofError("no such file or folder", Location(str(path)))
     if not path.is_dir():
         return [path]
-    return sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in ENDINGS
-        and not file.name.endswith((LEDGER_SUFFIX, ".schema.json", ".consumer.yaml"))
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        and not file.is_dir()
-    )
+    # Links are followed, and a folder that is reached twice is read once.
+    files, pending, seen = [], [path], set()
+    while pending:
+        folder = pending.pop()
+        if (target := folder.resolve()) in seen:
+            continue
+        seen.add(target)
+        for child in _children(folder):
+            if child.is_dir():
+                # Real folders first, so that a file is known by its own path.
+                pending.insert(0 if child.is_symlink() else len(pending), child)
+            elif not child.exists():
+                raise LineproofError("is a broken link. Fix it or remove it", Location(str(child)))
+            elif child.suffix.lower() in ENDINGS and not child.name.endswith(_OTHER_FILES):
+                files.append(child)
+    return sorted(files)
+
+
+def _children(folder: Path) -> list[Path]:
+    try:
+        return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
+    except OSError as error:
+        raise LineproofError(f"cannot be read: {error.strerror}", Location(str(folder))) from None
 
 
 def families(paths: list[Path]) -> list[list[Path]]:
@@ -44,12 +62,19 @@ def families(paths: list[Path]) -> list[list[Path]]:
 
 
 def load(path: Path | str, *, airflow: str | None = None, provider: str | None = None) -> list[ExpectedFile]:
-    """Read a file, or those files of a folder that apply to these versions."""
+    """Read a file, or those files of a folder that apply to these versions, each with ``_shared.yaml``."""
     path = Path(path)
     paths = find_files(path)
+    shared = load_shared(path, airflow=airflow, provider=provider)
+    for other in filter(is_shared, paths):
+        if other == path:
+            raise LineproofError("is not a DAG's expected file. Name its folder", Location(str(path)))
+        if other.parent != path:
+            raise LineproofError(f"a project has one {SHARED_NAME}. Put it in {path}", Location(str(other)))
+    paths = [file for file in paths if not is_shared(file)]
 
     def read(file: Path) -> ExpectedFile:
-        return loads(read_text(file), file, airflow=airflow, provider=provider)
+        return loads(read_text(file), file, airflow=airflow, provider=provider, shared=shared)
 
     if not path.is_dir():
         return [read(path)]
@@ -62,21 +87,22 @@ def load(path: Path | str, *, airflow: str | None = None, provider: str | None =
             files.append(replace(file, undecided=(("airflow", Location(str(file.path))), *file.undecided)))
         else:
             files += map(read, family)
-    return one_for_each_dag(files)
+    return one_for_each_scenario(files)
 
 
-def one_for_each_dag(files: list[ExpectedFile]) -> list[ExpectedFile]:
-    """Where ``requires`` leaves one of a DAG's files, keep that one. Two that apply are a mistake."""
+def one_for_each_scenario(files: list[ExpectedFile]) -> list[ExpectedFile]:
+    """Where ``requires`` leaves one of a scenario's files, keep that one. Two that apply are a mistake."""
     kept: dict[object, ExpectedFile] = {}
     for file in files:
         # The DAG of a flat file that is not named after one is a guess, and may be no DAG at all.
-        key = file.dag if file.dag and (not file.flat or file.dag == base_name(file.path)) else file.path
+        key = file.name if file.dag and (not file.flat or file.dag == base_name(file.path)) else file.path
         other = kept.setdefault(key, file)
         if other.skip and not file.skip:
             kept[key] = file
         elif other is not file and not file.skip:
-            message = f"{other.path} is also for the DAG {file.dag!r}. Keep one, or part them with `requires`"
-            raise LineproofError(message, Location(str(file.path), 1))
+            what = f"the scenario {file.name!r}" if file.scenario else f"the DAG {file.dag!r}"
+            advice = "Keep one, give each its own `scenario` name, or separate them with `requires`"
+            raise LineproofError(f"{other.path} is also for {what}. {advice}", Location(str(file.path), 1))
     return list(kept.values())
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from lineproof.captures.values import dig
 from lineproof.expected.document import Items, Table, suggestion
 from lineproof.expected.model import EVENT_TYPES
 from lineproof.expected.template.counts import ONE, Count, parse_count
@@ -18,6 +17,7 @@ from lineproof.expected.variants import base_name
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.runs import TERMINAL
+from lineproof.model.values import dig
 
 _MAP_INDEX = ("run", "facets", "airflow", "taskInstance", "map_index")
 

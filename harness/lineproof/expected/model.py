@@ -9,12 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from lineproof.model.assertions import Assertion
 from lineproof.model.findings import Location
 from lineproof.model.ledger import LogRecord
 from lineproof.model.runs import TERMINAL
 from lineproof.model.scenario import Scenario, Setup
 
 if TYPE_CHECKING:
+    from lineproof.expected.document import Table
     from lineproof.expected.template.counts import Count
     from lineproof.expected.template.paths import FieldPath
     from lineproof.expected.template.templates import Template
@@ -35,6 +37,20 @@ BLOCKS: dict[str, frozenset[str] | None] = {
     "end": TERMINAL,
     **{name.lower(): frozenset({name}) for name in EVENT_TYPES},
 }
+#: The part of a scenario's name that marks its second run, with loop facts added.
+LOOP_FACTS = "loop-facts"
+
+
+def scenario_name(dag: str, *labels: str | None) -> str:
+    """``dag``, ``dag[label]`` or ``dag[label,loop-facts]``."""
+    given = ",".join(filter(None, labels))
+    return f"{dag}[{given}]" if given else dag
+
+
+def scenario_label(name: str) -> str | None:
+    """The value of ``scenario`` in the file that a scenario of this name comes from."""
+    label = name.partition("[")[2].removesuffix("]").partition(",")[0]
+    return label if label and label != LOOP_FACTS else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +63,13 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class EventTemplate:
     """A template for some of a run's events."""
 
     types: frozenset[str] | None
     template: Template
+    #: The key that it is written under, such as ``start``.
+    key: str = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +79,25 @@ class EventCount:
     type: str
     count: Count
     location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSet:
+    """The checks of an entry, of a section such as ``all_tasks``, or of a named template."""
+
+    blocks: tuple[EventTemplate, ...] = ()
+    counts: tuple[EventCount, ...] = ()
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    #: Each variable that the templates read, and the first place that does.
+    used: Mapping[str, Location] = field(default_factory=dict)
+
+    def __add__(self, other: CheckSet) -> CheckSet:
+        return CheckSet(
+            tuple({id(block): block for block in self.blocks + other.blocks}.values()),
+            tuple(dict.fromkeys(self.counts + other.counts)),
+            {**self.variables, **other.variables},
+            {**other.used, **self.used},
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +112,7 @@ class RunExpectation:
     #: A terminal event type, ``never`` or ``any``.
     ends: str = "COMPLETE"
     deferred: bool | None = None
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[EventTemplate, ...] = ()
     counts: tuple[EventCount, ...] = ()
     variables: Mapping[str, Any] = field(default_factory=dict)
 
@@ -203,6 +240,36 @@ class KnownBug:
 
 
 @dataclass(frozen=True)
+class SharedFile:
+    """A project's ``_shared.yaml``, read for one Airflow and one provider version."""
+
+    #: None if the project has no such file.
+    path: Path | None = None
+    #: Not expanded: see `lineproof.expected.expand`.
+    setup: Setup = field(default_factory=Setup)
+    setup_source: Table | None = field(default=None, compare=False, repr=False)
+    #: ``all_runs``, ``all_tasks`` and ``all_dags``, where they are given.
+    sections: Mapping[str, CheckSet] = field(default_factory=dict)
+    templates: Mapping[str, CheckSet] = field(default_factory=dict)
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    #: Every word of its expressions, so that a file's variable does not count as unused.
+    words: frozenset[str] = frozenset()
+    not_emitted: tuple[NotEmitted, ...] = ()
+    lineage: tuple[Assertion, ...] = ()
+    #: As in `ExpectedFile`.
+    undecided: tuple[tuple[str, Location], ...] = ()
+
+    @property
+    def blocks(self) -> tuple[tuple[str, Location], ...]:
+        """The name, such as ``all_tasks.fail``, and the place of each event template in its sections."""
+        return tuple(
+            (f"{section}.{block.key}", block.template.location)
+            for section, checks in self.sections.items()
+            for block in checks.blocks
+        )
+
+
+@dataclass(frozen=True)
 class ExpectedFile:
     """One expected file, as it reads under one Airflow and one provider."""
 
@@ -217,6 +284,7 @@ class ExpectedFile:
     skip: str | None = None
     #: Conditions that need a version which is not known: the name of that version, and the place.
     undecided: tuple[tuple[str, Location], ...] = ()
+    #: The file's setup over the project's. Not expanded: see `lineproof.expected.expand`.
     setup: Setup = field(default_factory=Setup)
     #: Whether the scenario also runs a second time, with loop facts added.
     twin: bool = False
@@ -232,15 +300,34 @@ class ExpectedFile:
     waivers: tuple[Waiver, ...] = ()
     #: Only those whose range holds the versions at hand.
     known_bugs: tuple[KnownBug, ...] = ()
+    #: The value of ``scenario``, which tells a DAG's files apart.
+    scenario: str | None = None
+    #: How much ``record --update`` writes.
+    record_mode: Literal["full", "lineage-only"] = "full"
+    #: What an ``OpenLineageTestOperator`` asks for that lineproof cannot check, and where.
+    unsupported: tuple[tuple[str, Location], ...] = ()
+    shared: SharedFile = field(default_factory=SharedFile, compare=False, repr=False)
+    #: The YAML of ``setup``, with its lines.
+    setup_source: Table | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        """The scenario's name. For a file without a DAG, the file's own name."""
+        return scenario_name(self.dag, self.scenario) if self.dag else self.path.stem
 
     @property
     def scenarios(self) -> tuple[Scenario, ...]:
         if self.dag is None:
             return ()
-        plain = Scenario(self.dag, self.dag, self.setup)
+        plain = Scenario(self.name, self.dag, self.setup)
         if not self.twin:
             return (plain,)
-        return plain, Scenario(f"{self.dag}[loop-facts]", self.dag, replace(self.setup, loop_facts=True))
+        name = scenario_name(self.dag, self.scenario, LOOP_FACTS)
+        return plain, Scenario(name, self.dag, replace(self.setup, loop_facts=True))
+
+    def applies_to(self, name: str) -> bool:
+        """Whether the scenario of this name, with or without loop facts, is this file's."""
+        return name.partition("[")[0] == self.dag and scenario_label(name) == self.scenario
 
     @cached_property
     def subjects(self) -> frozenset[Subject]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ def from_operator(
     ``event_count_assertions``, with the ``file`` and ``line`` where the DAG makes it. ``file_text``, where it
     is given, stands in for the file's content, so that a capture can be verified away from the file.
     ``env_answers`` holds what the operator's own Jinja ``env`` made of the expressions that need it.
+    ``unknown_arguments`` and ``own_execute`` name what lineproof cannot check; they become ``unsupported``.
     ``event_sort_fn``, ``fail_fast`` and ``clear_variables`` change no verdict, and are not read.
     """
     try:
@@ -41,6 +42,11 @@ def from_operator(
     if not isinstance(counts, dict):
         raise LineproofError("event_count_assertions must map patterns to counts", place)
     answers = arguments.get("env_answers") or {}
+    unsupported = tuple((message, place) for message in _unsupported(arguments))
+    if unsupported and not (arguments.get("file_path") or arguments.get("event_templates")):
+        # The unknown argument or the subclass may be where the templates come from.
+        dag = dag or arguments.get("dag_id")
+        return ExpectedFile(Path(place.file), dag, flat=True, closed=False, unsupported=unsupported)
     if arguments.get("file_path"):
         path = Path(arguments["file_path"])
         events = _answered(_events_in(path, arguments.get("file_text"), place), answers)
@@ -52,7 +58,14 @@ def from_operator(
     document = flat.as_document(
         pools, dag or arguments.get("dag_id") or flat.dag_of(pools, base_name(path)), top
     )
-    return replace(read(document, path, Versions(airflow, provider)), flat=True)
+    return replace(read(document, path, Versions(airflow, provider)), flat=True, unsupported=unsupported)
+
+
+def _unsupported(arguments: Mapping[str, Any]) -> Iterator[str]:
+    for name in listed(arguments.get("unknown_arguments") or []):
+        yield f"lineproof does not know OpenLineageTestOperator's argument {name!r}, so it was not applied"
+    if subclass := arguments.get("own_execute"):
+        yield f"{subclass} has its own execute(), which lineproof does not run, so its checks were not made"
 
 
 def _answered(value: Any, answers: Mapping[str, Any]) -> Any:

@@ -3,50 +3,66 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lineproof.expected import sections
+from lineproof.expected.checks import words_in_expressions
 from lineproof.expected.document import Items, Table, listed, parse
-from lineproof.expected.entries import Entries, words_in_expressions
+from lineproof.expected.entries import EntryReader
 from lineproof.expected.flat import translate
-from lineproof.expected.model import ExpectedFile, RunExpectation, Silence
-from lineproof.expected.schema import FORMAT, check_form
+from lineproof.expected.model import ExpectedFile, RunExpectation, SharedFile, Silence
+from lineproof.expected.schema import SETUP_KEYS, check_format_version, validate
+from lineproof.expected.setup import merge_setup, read_setup, setup_source
 from lineproof.expected.versions import Versions, in_words
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 
+_NO_SHARED = SharedFile()
+#: Keys that mean nothing in a file that runs no DAG.
+_NEED_A_DAG = ("scenario", "stubs", "dag_run", "before", "audit")
+
 
 def loads(
-    text: str, name: str | Path, *, airflow: str | None = None, provider: str | None = None
+    text: str,
+    name: str | Path,
+    *,
+    airflow: str | None = None,
+    provider: str | None = None,
+    shared: SharedFile = _NO_SHARED,
 ) -> ExpectedFile:
     """Read the text of one expected file. ``name`` is its path, whose ending says whether it is JSON."""
-    return read(parse(text, str(name)), Path(name), Versions(airflow, provider))
+    return read(parse(text, str(name)), Path(name), Versions(airflow, provider), shared)
 
 
-def read(document: Any, path: Path, versions: Versions) -> ExpectedFile:
+def read(document: Any, path: Path, versions: Versions, shared: SharedFile = _NO_SHARED) -> ExpectedFile:
     if isinstance(document, Items):
-        return replace(read(translate(document, path), path, versions), flat=True)
+        # A flat file means what it means to the provider, so it takes the project's setup and no checks.
+        setup_only = SharedFile(shared.path, shared.setup, shared.setup_source)
+        return replace(read(translate(document, path), path, versions, setup_only), flat=True, shared=shared)
     if not isinstance(document, Table):
         message = "is not an expected file, which is a mapping with `runs`, or a list of events"
         raise LineproofError(message, Location(str(path), 1))
-    if type(given := document.get("format")) is int and given > FORMAT:
-        message = f"is in format {given}, and this lineproof reads format {FORMAT}. Upgrade lineproof"
-        raise LineproofError(message, document.at("format"))
+    check_format_version(document)
     if not any(document.get(key) for key in ("dag", "runs", "events", "bindings", "logs", "catalog")):
-        check_form(document)
-        raise LineproofError("names no `dag` and has no `runs`, so it would check nothing", document.place)
+        validate(document)
+        message = "names no `dag` and has no `runs`, so it would check nothing"
+        advice = ". Setup for all DAGs goes in _shared.yaml" if SETUP_KEYS & document.keys() else ""
+        raise LineproofError(message + advice, document.place)
     skip = _skip(document, versions)
     versions.lenient = skip is not None
     resolved = versions.resolve(document)
     if not isinstance(resolved, Table):
         raise LineproofError("for a condition on the whole file, write `requires`", document.place)
-    check_form(resolved)
-    entries = Entries(resolved, versions, words_in_expressions(document))
+    validate(resolved)
+    entries = EntryReader(resolved, versions, words_in_expressions(document), shared)
     dag = entries.dag
-
-    def items(key: str) -> list[Table]:
-        return [item for item in resolved.get(key, ()) if versions.choose(item, "when")]
+    for key in _NEED_A_DAG:
+        if key in resolved and dag is None:
+            raise LineproofError(f"`{key}` needs the file to name its `dag`", resolved.at(key))
+    source = merge_setup(shared.setup_source, setup_source(resolved, versions))
+    items = partial(versions.items, resolved)
 
     same_state = resolved.get("state") == document.get("state")
     unconditional = set(map(id, document.get("runs", ()))) if same_state else set()
@@ -65,7 +81,11 @@ def read(document: Any, path: Path, versions: Versions) -> ExpectedFile:
         airflow=versions.airflow,
         provider=versions.provider,
         skip=skip,
-        setup=sections.setup(resolved, items("steps")),
+        scenario=resolved.get("scenario"),
+        record_mode=resolved.get("record", "full"),
+        shared=shared,
+        setup=read_setup(source),
+        setup_source=source,
         twin=resolved.get("loop_facts") == "both",
         state=resolved.get("state", "success"),
         closed=resolved.get("closed", True),
@@ -75,14 +95,15 @@ def read(document: Any, path: Path, versions: Versions) -> ExpectedFile:
         bindings=tuple(sections.binding(item, dag) for item in items("bindings")),
         logs=tuple(map(sections.log, items("logs"))),
         catalog=tuple(found for item in items("catalog") for found in sections.catalog(item, dag, path)),
-        not_emitted=tuple(
-            found for item in items("not_emitted") for found in sections.not_emitted(item, versions)
+        not_emitted=(
+            *(found for item in items("not_emitted") for found in sections.not_emitted(item, versions)),
+            *shared.not_emitted,
         ),
         waivers=tuple(found for item in items("waivers") for found in sections.waivers(item, dag)),
         known_bugs=tuple(
             found for item in items("known_bugs") for found in sections.known_bugs(item, dag, versions)
         ),
-        undecided=tuple(versions.undecided),
+        undecided=(*versions.undecided, *(shared.undecided if dag or runs else ())),
     )
     named = {run.subject for run in runs} | {silence.subject for silence in silences}
     named |= {entry.subject for entry in file.events if entry.count.most != 0}

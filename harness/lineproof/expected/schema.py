@@ -8,13 +8,14 @@ from operator import getitem
 from typing import Any
 
 from lineproof.expected.document import Table, plain, suggestion
-from lineproof.expected.model import BLOCKS, COORDINATES, EVENT_TYPES
+from lineproof.expected.model import BLOCKS, COORDINATES, EVENT_TYPES, LOOP_FACTS
 from lineproof.expected.template.compiling import KEYWORDS
 from lineproof.model.errors import LineproofError
 
 FORMAT = 1
 ENDINGS = ("COMPLETE", "FAIL", "ABORT", "never", "any")
 Schema = dict[str, Any]
+_ERRORS_COMPARED = 200
 
 
 def _of(title: str, *types: str, **more: Any) -> Schema:
@@ -123,47 +124,96 @@ _CATALOG = _mapping(
     values=_DATA,
     when=_WHEN,
 )
+_INSTANCE = {"iteration": _WHOLE, "map_index": _WHOLE}
+_KILL = _mapping("task", task=_TEXT, **_INSTANCE, worker=_FLAG)
 _STEP = _mapping(
     clear=_TEXT,
     mark=_TEXT,
-    iteration=_WHOLE,
-    map_index=_WHOLE,
+    kill={**_KILL, "title": "a task id, or a mapping with `task`", "type": ["object", "string"]},
+    **_INSTANCE,
     downstream=_FLAG,
     state=_word("success", "failed", "skipped"),
+    worker=_FLAG,
     when=_WHEN,
 )
+_MESSAGE = _of("a message, or true", "string", "boolean", **{"not": {"const": False}})
+_STUB = _mapping(
+    task=_about("A task id, in which * is any text.", _one_or_more(_TEXT)),
+    operator=_about("The name or import path of an operator class.", _one_or_more(_TEXT)),
+    returns={"title": "any value"},
+    raises=_MESSAGE,
+    skips=_MESSAGE,
+    when=_WHEN,
+)
+_DAG_RUN = _mapping(
+    type=_word("manual", "scheduled", "backfill"),
+    logical_date=_of("an ISO date such as 2026-03-31, or null", "string", "null"),
+)
+_AUDIT = _of("a connection id, a list of them, or false", "string", "array", "boolean", items=_TEXT)
+_AUDIT |= {"minItems": 1, "pattern": r"\S", "not": {"const": True}}
+_NODE = _mapping(job=_TEXT, dataset=_TEXT, column=_TEXT, namespace=_TEXT)
+_ASSERTION = _mapping(**{"from": _NODE}, feeds=_NODE, has_lineage=_one_or_more(_TEXT), when=_WHEN)
 _EXCUSE = {"rule": _TEXT, "reason": _TEXT, **_NAMES, "when": _WHEN}
 _NOT_EMITTED = _mapping("fields", fields=_one_or_more(_TEXT), reason=_TEXT, emitted_by=_WHEN, when=_WHEN)
-_FILE = _mapping(
-    **{"$schema": _TEXT},
-    format=_about("The version of this format.", _of(str(FORMAT), "integer", const=FORMAT)),
-    dag=_about("The DAG's id.", _TEXT),
-    description=_TEXT,
-    recorded_with=_about(
+_PROJECT_SETUP = {
+    "config": _about("Airflow configuration by section.key.", _DATA),
+    "connections": _about("Connections by id.", _by_name(_of("a URI or a mapping", "string", "object"))),
+    "variables": _about("Airflow Variables.", _DATA),
+    "env": _about("Environment variables.", _DATA),
+    "stubs": _about("Replace what tasks execute.", _list(_STUB)),
+    "audit": _about("Connections whose databases say what each task read and wrote.", _AUDIT),
+}
+_SCENARIO_SETUP = {
+    "conf": _about("The DAG run's trigger conf.", _DATA),
+    "dag_run": _about("How the DAG run is created.", _DAG_RUN),
+    "before": _about("DAGs that run first, in the same Airflow.", _one_or_more(_TEXT)),
+    "real_waits": _about("Wait out retry delays and reschedules.", _FLAG),
+    "timeout": _of("a number of seconds above 0", "number", exclusiveMinimum=0),
+    "loop_facts": _about(
+        "Add the loop facts.", {"title": "true, false or both", "enum": [True, False, "both"]}
+    ),
+    "steps": _about("What is done to the DAG run: clear, mark or kill a task.", _list(_STEP)),
+}
+#: The keys that an expected file and ``_shared.yaml`` both take.
+_COMMON = {
+    "$schema": _TEXT,
+    "format": _about("The version of this format.", _of(str(FORMAT), "integer", const=FORMAT)),
+    "description": _TEXT,
+    "recorded_with": _about(
         "The versions that `record` has seen. It checks nothing.", _list(_mapping(**_VERSIONS))
     ),
+    **_PROJECT_SETUP,
+    "vars": _about("Variables for the templates of all runs.", _DATA),
+    "all_runs": _about("Checks for every entry of runs.", _mapping(**_SHARED)),
+    "all_tasks": _about("Checks for every task's entry.", _mapping(**_SHARED)),
+    "all_dags": _about("Checks for every DAG run's entry.", _mapping(**_SHARED)),
+    "templates": _about("Named checks that an entry takes with `use`.", _by_name(_mapping(**_SHARED))),
+    "not_emitted": _about("Fields that this provider does not emit yet.", _list(_NOT_EMITTED)),
+}
+_PROJECT_ONLY = {
+    "lineage": _about(
+        "Only in _shared.yaml: what feeds what, across DAGs.",
+        _of("a list that is not empty", "array", items=_ASSERTION, minItems=1),
+    )
+}
+_SHARED_FILE = _mapping(**_COMMON, **_PROJECT_ONLY)
+_LABEL = _of(f"a name of letters, digits, _, . and -, other than {LOOP_FACTS}", "string")
+_LABEL |= {"pattern": r"^[A-Za-z0-9_.-]{1,100}$", "not": {"const": LOOP_FACTS}}
+_FILE = _mapping(
+    **_COMMON,
+    dag=_about("The DAG's id.", _TEXT),
+    scenario=_about("Names one of several scenarios of a DAG.", _LABEL),
     requires=_about("Other versions skip the scenario.", _mapping(**_VERSIONS, reason=_TEXT)),
-    config=_about("Airflow configuration by section.key.", _DATA),
-    conf=_about("The DAG run's trigger conf.", _DATA),
-    connections=_about("Connections by id.", _by_name(_of("a URI or a mapping", "string", "object"))),
-    variables=_about("Airflow Variables.", _DATA),
-    env=_about("Environment variables.", _DATA),
-    real_waits=_about("Wait out retry delays and reschedules.", _FLAG),
-    timeout=_of("a number of seconds above 0", "number", exclusiveMinimum=0),
-    loop_facts=_about("Add the loop facts.", {"title": "true, false or both", "enum": [True, False, "both"]}),
-    steps=_about("What a person does after the first run.", _list(_STEP)),
+    record=_about("How much `record --update` writes. It checks nothing.", _word("full", "lineage-only")),
+    **_SCENARIO_SETUP,
     state=_about("The DAG run's last state.", _word("success", "failed")),
     closed=_about("False ignores the runs of jobs that the file does not name.", _FLAG),
-    all_runs=_about("Checks for every entry of runs.", _mapping(**_SHARED)),
-    all_tasks=_about("Checks for every task's entry.", _mapping(**_SHARED)),
-    all_dags=_about("Checks for every DAG run's entry.", _mapping(**_SHARED)),
-    templates=_about("Named checks that an entry takes with `use`.", _by_name(_mapping(**_SHARED))),
+    shared=_about("False leaves out all_runs, all_tasks and all_dags of _shared.yaml.", _FLAG),
     runs=_about("The runs of the scenario.", _list(_RUN)),
     events=_about("Events counted by job and type.", _list(_EVENTS)),
     bindings=_about("Checks across runs.", _list(_BINDING)),
     logs=_about("Log records that the scenario must have.", _list(_LOG)),
     catalog=_about("Properties that a catalog reads.", _list(_CATALOG)),
-    not_emitted=_about("Fields that this provider does not emit yet.", _list(_NOT_EMITTED)),
     waivers=_about("Findings that are accepted.", _list(_mapping("rule reason", **_EXCUSE))),
     known_bugs=_about(
         "Findings that a range of versions must cause.",
@@ -172,6 +222,8 @@ _FILE = _mapping(
 )
 #: The columns of a row that are not variables.
 ROW_KEYS = frozenset(_ROW)
+#: The keys that say how a DAG is run.
+SETUP_KEYS = frozenset({*_PROJECT_SETUP, *_SCENARIO_SETUP})
 
 
 def published_schema() -> str:
@@ -199,7 +251,7 @@ def published_schema() -> str:
     names: dict[str, str] = {}
     forms: dict[str, Schema] = {}
     value = {"$ref": "#/$defs/value"}
-    top = opened(_FILE)
+    top = opened({**_FILE, "properties": _FILE["properties"] | _PROJECT_ONLY})
     definitions = {
         "byVersion": {"type": "object", "anyOf": [{"required": ["$when"]}, {"required": ["$cases"]}]},
         "template": {"type": "object", **value},
@@ -219,28 +271,53 @@ def published_schema() -> str:
 
 
 @cache
-def _validator() -> Any:
+def _validator(shared: bool) -> Any:
     import jsonschema_rs
 
-    return jsonschema_rs.Draft202012Validator(_FILE)
+    return jsonschema_rs.Draft202012Validator(_SHARED_FILE if shared else _FILE)
 
 
-def check_form(document: Table) -> None:
-    """Raise on the first mistake of form, by line."""
+def check_format_version(document: Table) -> None:
+    if type(given := document.get("format")) is int and given > FORMAT:
+        message = f"is in format {given}, and this lineproof reads format {FORMAT}. Upgrade lineproof"
+        raise LineproofError(message, document.at("format"))
+
+
+def one_of(table: Table, *keys: str) -> Any:
+    """The one of these keys that the table has. None of them, or several, is an error."""
+    given = [key for key in keys if key in table]
+    if len(given) != 1:
+        raise LineproofError(f"this entry needs exactly one of: {', '.join(keys)}", table.place)
+    return given[0]
+
+
+def reject_keys(table: Table, kind: str, *keys: str) -> None:
+    for key in keys:
+        if key in table:
+            raise LineproofError(f"`{key}` has no meaning for `{kind}`", table.at(key))
+
+
+def validate(document: Table, *, shared: bool = False) -> None:
+    """Raise on the first line that does not fit the schema of an expected file, or of ``_shared.yaml``."""
+    schema, other = (_SHARED_FILE, _FILE) if shared else (_FILE, _SHARED_FILE)
+    for key in document:
+        if key not in schema["properties"] and key in other["properties"]:
+            where = "a DAG's own file, not in _shared.yaml" if shared else "_shared.yaml"
+            raise LineproofError(f"`{key}` belongs in {where}", document.at(key))
     try:
-        errors = [_explained(document, error) for error in _validator().iter_errors(plain(document))]
+        errors = list(_validator(shared).iter_errors(plain(document)))
     except ValueError as error:
         raise LineproofError(f"holds a value that is not JSON: {error}", document.place) from None
     if errors:
-        # A mistyped key also causes a missing one, and is the better thing to say.
-        raise min(
-            errors, key=lambda error: (" needs " in error.message, error.location and error.location.line)
-        )
+        # A mistyped key also causes a missing one, and is the more useful error.
+        errors = [error for error in errors if error.schema_path[-1] != "required"] or errors
+        explained = (_explain(document, schema, error) for error in errors[:_ERRORS_COMPARED])
+        raise min(explained, key=lambda error: (error.location and error.location.line) or 0)
 
 
-def _explained(document: Table, error: Any) -> LineproofError:
+def _explain(document: Table, root: Schema, error: Any) -> LineproofError:
     *route, keyword = error.schema_path
-    schema: Schema = reduce(getitem, route, _FILE)
+    schema: Schema = reduce(getitem, route, root)
     value: Any = document
     name, place = "the file", document.place
     for step in error.instance_path:

@@ -6,11 +6,10 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from lineproof.captures.values import path_text
-from lineproof.expected.document import Table, listed, plain
-from lineproof.expected.entries import BUILT_IN, positions, subjects
+from lineproof.expected.checks import BUILT_IN
+from lineproof.expected.document import Table, listed
+from lineproof.expected.entries import positions, subjects
 from lineproof.expected.model import (
     COORDINATES,
     Binding,
@@ -21,77 +20,22 @@ from lineproof.expected.model import (
     Selector,
     Waiver,
 )
+from lineproof.expected.schema import one_of, reject_keys
 from lineproof.expected.template.compiling import check_variables, compile_template, variables_used
 from lineproof.expected.template.counts import SOME, parse_count
 from lineproof.expected.template.paths import FieldPath, parse_path
 from lineproof.expected.versions import PRODUCTS, Versions, in_words
 from lineproof.model.errors import LineproofError
-from lineproof.model.scenario import Setup, Step
-
-
-def setup(document: Table, steps: list[Table]) -> Setup:
-    def texts(key: str) -> dict[str, str]:
-        return {name: _as_text(value) for name, value in document.get(key, {}).items()}
-
-    return Setup(
-        config=_config(document.get("config", Table(document.place))),
-        conf=plain(document.get("conf", {})),
-        connections=texts("connections"),
-        variables=texts("variables"),
-        env=texts("env"),
-        real_waits=document.get("real_waits", False),
-        timeout=document.get("timeout"),
-        loop_facts=document.get("loop_facts") is True,
-        steps=tuple(map(_step, steps)),
-    )
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def _config(table: Table) -> dict[str, str]:
-    config = {}
-    for name, value in table.items():
-        if "." not in name and not isinstance(value, dict):
-            raise LineproofError(f"{name!r} needs its section, as in openlineage.{name}", table.at(name))
-        options = {name: value} if "." in name else {f"{name}.{key}": inner for key, inner in value.items()}
-        for option, setting in options.items():
-            if option in config:
-                raise LineproofError(f"{option} is set twice. Keep one", table.at(name))
-            config[option] = _as_text(setting)
-    return config
-
-
-def _one_of(table: Table, *keys: str) -> Any:
-    given = [key for key in keys if key in table]
-    if len(given) != 1:
-        raise LineproofError(f"this entry needs exactly one of: {', '.join(keys)}", table.place)
-    return given[0]
-
-
-def _refuse(table: Table, kind: str, *keys: str) -> None:
-    for key in keys:
-        if key in table:
-            raise LineproofError(f"`{key}` has no meaning for `{kind}`", table.at(key))
-
-
-def _step(table: Table) -> Step:
-    action = _one_of(table, "clear", "mark")
-    _refuse(table, action, "state" if action == "clear" else "downstream")
-    if action == "mark" and "state" not in table:
-        raise LineproofError("`mark` needs a `state`: success, failed or skipped", table.place)
-    coordinates = table.get("iteration"), table.get("map_index")
-    return Step(action, table[action], *coordinates, table.get("downstream", True), table.get("state"))
+from lineproof.model.values import path_text
 
 
 def binding(table: Table, dag: str | None) -> Binding:
-    kind = _one_of(table, "same", "distinct", "parent", "ends_before")
+    kind = one_of(table, "same", "distinct", "parent", "ends_before")
     of_values = kind in ("same", "distinct")
     path = parse_path(table[kind], table.at(kind)) if of_values else None
     others = [] if of_values else listed(table[kind])
     for part in [] if of_values else [table, *listed(table["runs"]), *others]:
-        _refuse(part, kind, "event", "path")
+        reject_keys(part, kind, "event", "path")
     return Binding(
         kind,
         table.place,
@@ -114,7 +58,7 @@ def _selector(table: Table, dag: str | None, path: FieldPath | None) -> Selector
 
 
 def log(table: Table) -> LogExpectation:
-    key = _one_of(table, "contains", "matches")
+    key = one_of(table, "contains", "matches")
     try:
         pattern = re.compile(re.escape(table[key]) if key == "contains" else table[key])
     except re.error as error:

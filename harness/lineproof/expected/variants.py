@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+ENDINGS = (".yaml", ".yml", ".json")
 _SUFFIX = re.compile(r"(.+)__af(\d{1,9})(?:_(\d{1,9})(?:(?:_(\d{1,9}))?(_plus))?)?")
 
 

@@ -85,6 +85,10 @@ class Versions:
         self.choices[id(table[key])] = table.at(key), chosen
         return chosen
 
+    def items(self, document: Table, key: str) -> list[Table]:
+        """The items of the list under ``key`` whose ``when`` holds."""
+        return [item for item in document.get(key, ()) if self.choose(item, "when")]
+
     def resolve(self, value: Any) -> Any:
         """A value with ``$when`` and ``$cases`` decided: the same object if it has none, or ``MISSING``."""
         if isinstance(value, Items):

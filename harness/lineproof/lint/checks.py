@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from lineproof.captures.values import KeyPath, path_text, strings
 from lineproof.expected.document import Table, suggestion
-from lineproof.expected.model import EVENT_TYPES, ExpectedFile, RunExpectation
+from lineproof.expected.interpolation import interpolate
+from lineproof.expected.model import EVENT_TYPES, ExpectedFile, RunExpectation, SharedFile
+from lineproof.expected.schema import SETUP_KEYS
 from lineproof.expected.template import templates as t
 from lineproof.expected.template.counts import Count
 from lineproof.expected.template.helpers import same
 from lineproof.expected.template.paths import MISSING
+from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location, Severity
 from lineproof.model.runs import TERMINAL
+from lineproof.model.values import KeyPath, path_text, strings
 
 #: The keys that the OpenLineage spec gives an event, its run and its job.
 _KEYS: dict[KeyPath, tuple[str, ...]] = {
@@ -32,25 +35,34 @@ def _cannot_match(message: str, place: Location) -> Finding:
     return Finding("cannot-match", message, location=place)
 
 
-def check(file: ExpectedFile, conditional: Collection[Location]) -> Iterator[Finding]:
-    """``conditional`` holds the templates that have more to say under other versions."""
+def check_shared(shared: SharedFile, conditional: Collection[Location]) -> Iterator[Finding]:
+    for checks in (*shared.sections.values(), *shared.templates.values()):
+        for block in checks.blocks:
+            yield from _check_template(block.template, conditional, flat=False)
+
+
+def _check_template(
+    template: t.Template, conditional: Collection[Location], *, flat: bool
+) -> Iterator[Finding]:
+    """``conditional`` holds the templates that check more under other versions."""
+    if not _is_hollow(template):
+        yield from _idle_parts(template)
+    elif template.location in conditional:
+        return
+    elif flat and not template.parts():
+        # In a flat file, this is the only way to say that an event is there.
+        yield _cannot_fail("this template checks only that the event is there", template.location, "warning")
+    else:
+        yield _cannot_fail("this template checks no value", template.location)
+    yield from _unknown_keys(template, ())
+
+
+def check_file(file: ExpectedFile, conditional: Collection[Location]) -> Iterator[Finding]:
     whole = {id(block.template): block.template for row in file.runs for block in row.blocks}
     whole |= {id(template): template for entry in file.events for template in entry.templates}
     for template in whole.values():
-        if _is_hollow(template):
-            if template.location in conditional:
-                continue
-            # In a flat file, this is the only way to say that an event is there.
-            mere = file.flat and not template.parts()
-            message = (
-                "this template checks only that the event is there"
-                if mere
-                else "this template checks no value"
-            )
-            yield _cannot_fail(message, template.location, "warning" if mere else "error")
-        else:
-            yield from _idle_parts(template)
-        yield from _unknown_keys(template, ())
+        if template.location.file == str(file.path):
+            yield from _check_template(template, conditional, flat=file.flat)
     for entry in file.catalog:
         for template in entry.values.values():
             yield from _idle_parts(template)
@@ -70,10 +82,20 @@ def check(file: ExpectedFile, conditional: Collection[Location]) -> Iterator[Fin
     yield from _silenced_rows(file)
 
 
-def unused_templates(document: Any) -> Iterator[Finding]:
+def invalid_references(document: Any) -> Iterator[Finding]:
+    """Report a ``${...}`` that could not be expanded, whatever the environment holds."""
+    for key in SETUP_KEYS & document.keys() if isinstance(document, Table) else ():
+        try:
+            interpolate(document[key], document.at(key), missing_ok=True)
+        except LineproofError as error:
+            yield Finding("invalid-file", error.message, location=error.location)
+
+
+def unused_templates(document: Any, users: list[Any]) -> Iterator[Finding]:
+    """Report the named templates of ``document`` that none of the documents in ``users`` uses."""
     templates = document.get("templates") if isinstance(document, Table) else None
     if isinstance(templates, Table):
-        used = {text for path, text in strings(document) if "use" in path}
+        used = {text for path, text in strings(users) if "use" in path}
         for name in templates:
             if name not in used and not name.startswith("$"):
                 message = f"no entry uses the template {name!r}, so it checks nothing"

@@ -11,6 +11,7 @@ from typing import Any
 from lineproof.expected.document import Table, parse, read_text
 from lineproof.expected.files import families, find_files
 from lineproof.expected.variants import choose, first_version
+from lineproof.expected.versions import Versions
 from lineproof.model.findings import Finding, Location
 from lineproof.model.versions import release
 
@@ -20,7 +21,7 @@ OLDEST: dict[str, Release] = {"airflow": (2, 10, 0), "provider": (1, 11, 0)}
 _CONDITIONS = ("when", "$when", "requires", "emitted_by", "known_bugs")
 
 
-def telling_versions(document: Any, path: Path) -> list[tuple[str, str]]:
+def versions_to_try(document: Any, path: Path) -> list[tuple[str, str]]:
     """An Airflow and a provider from each range that the file's conditions mark out."""
     bounds: dict[str, set[Release]] = {name: set() for name in OLDEST}
     for name, value in _ranges(document, False):
@@ -63,13 +64,24 @@ def _text(version: Release) -> str:
     return ".".join(map(str, version))
 
 
+def unchosen_conditions(tried: Iterable[Versions]) -> Iterator[Finding]:
+    """Report each condition and case that held under none of the versions that a file was read for."""
+    seen = [choice for versions in tried for choice in versions.choices.items()]
+    chosen = {key for key, (_, taken) in seen if taken}
+    for key, (place, _) in seen:
+        if key not in chosen:
+            yield Finding(
+                "never-chosen", "no version that this file is read for chooses this", location=place
+            )
+
+
 def unconditional(family: Sequence[Path]) -> list[Path]:
     """The files of a family that have neither a suffix nor `requires`. All of them can be read."""
     bare = [(path, parse(read_text(path), str(path))) for path in family if not first_version(path)]
     return [path for path, document in bare if not (isinstance(document, Table) and "requires" in document)]
 
 
-def suffixes(files: Sequence[Path]) -> Iterator[Finding]:
+def unchosen_suffixes(files: Sequence[Path]) -> Iterator[Finding]:
     """A hook is given only the files that changed, so each is judged beside the others in its folder."""
     wanted = set(files)
     suffixed = {file.parent for file in files if any(file.parent.glob("*__af*"))}

@@ -9,9 +9,9 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from lineproof.captures.values import KeyPath
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.values import KeyPath
 
 _STEP = re.compile(r"""(\.)?([^.\[\]]+)|\.?\[(?:(\d{1,9})|("(?:[^"\\]|\\.)*")|'([^']*)')\]""")
 
