@@ -1,3 +1,4 @@
+import errno
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -80,10 +81,10 @@ def test_a_frozen_capture_of_format_1_still_opens():
         (
             '"task_id": "load"',
             '"task_id": 1',
-            r"the ledger is damaged: executions\[0\].task_id has the wrong type",
+            r"the ledger is damaged: executions\[0\].task_id must be text",
         ),
         ('"task_id"', '"task"', r"the ledger is damaged: executions\[0\] has no task_id"),
-        ('"executions"', '"other"', "the ledger is damaged: executions must be a list of objects"),
+        ('"executions"', '"other"', "the ledger is damaged: it has no executions"),
         ('"provider":', '"provider"', r"a\.ledger\.json:4: the ledger is not JSON"),
     ],
 )
@@ -135,9 +136,9 @@ def test_a_failed_write_loses_nothing(tmp_path):
 
     def chunks():
         yield b"new"
-        raise OSError("disk full")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(LineproofError, match=f"cannot write {path}: No space left on device"):
         write_atomically(path, chunks())
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
     write_atomically(path, "new")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import shutil
 import sys
-import tempfile
 import weakref
 import zlib
 from collections import defaultdict
@@ -17,6 +16,7 @@ from typing import IO, Any
 
 import orjson
 
+from lineproof.captures.files import temporary_file, writing
 from lineproof.captures.index import RunIndex, canonical, run_id_of
 from lineproof.captures.join import apart, join
 from lineproof.captures.ledger_file import ledger_path, read_ledger
@@ -70,7 +70,7 @@ class Capture:
     def of(cls, events: Iterable[dict[str, Any]], ledger: Ledger | None = None) -> Capture:
         """A capture of events that are at hand."""
         capture = cls._temporary("<events>", ledger)
-        with capture.path.open("wb") as file:
+        with writing(capture.path), capture.path.open("wb") as file:
             file.writelines(orjson.dumps(event) + b"\n" for event in events)
         return capture
 
@@ -78,14 +78,13 @@ class Capture:
     def _spooled(cls, stream: IO[bytes], name: str) -> Capture:
         """A pipe can be read only once, and a capture is read again for each question."""
         capture = cls._temporary(name, None)
-        with capture.path.open("wb") as file:
+        with writing(capture.path), capture.path.open("wb") as file:
             shutil.copyfileobj(stream, file)
         return capture
 
     @classmethod
     def _temporary(cls, name: str, ledger: Ledger | None) -> Capture:
-        with tempfile.NamedTemporaryFile(prefix="lineproof-", suffix=".jsonl", delete=False) as file:
-            capture = cls(file.name, ledger, name=name)
+        capture = cls(temporary_file(), ledger, name=name)
         weakref.finalize(capture, capture.path.unlink, missing_ok=True)
         return capture
 
@@ -161,14 +160,21 @@ class Capture:
         problem = f"{len(found)} runs fit run({asked}):" if found else f"no run fits run({asked}). There are:"
         raise LineproofError("\n  ".join([problem, *(labels or ["none"])]))
 
-    def load(self, summaries: Sequence[RunSummary]) -> list[Run]:
-        """These runs with their events. Only the events asked for are kept in memory."""
+    def load(
+        self,
+        summaries: Sequence[RunSummary],
+        transform: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
+    ) -> list[Run]:
+        """These runs with their events. Only the events asked for are kept in memory.
+
+        ``transform`` may replace each event by an equal one that takes less memory.
+        """
         wanted = {summary.run_id: summary for summary in summaries if summary.run_id not in self._runs}
         if wanted:
             events: dict[str, list[Event]] = defaultdict(list)
             for data, _, file, line in self.entries():
                 if (run_id := run_id_of(data)) is not None and run_id in wanted:
-                    events[run_id].append(Event(data, Location(file, line)))
+                    events[run_id].append(Event(transform(data) if transform else data, Location(file, line)))
             dag_runs = self._dag_runs()
             for run_id, summary in wanted.items():
                 self._runs[run_id] = _run(summary, events[run_id], dag_runs)

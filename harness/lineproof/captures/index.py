@@ -9,26 +9,34 @@ from typing import Any, Literal, TypeVar
 
 import orjson
 
+from lineproof.captures.datasets import LineageReader
 from lineproof.captures.summary import (
+    Dates,
+    Dependencies,
+    Details,
     EventSummary,
     JobInfo,
     Position,
     Relative,
     RunSummary,
+    StaticEvent,
     in_time_order,
     subject,
 )
 from lineproof.loop_facts import MARKER
+from lineproof.model.findings import Location
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL
 from lineproof.model.times import instant
-from lineproof.model.values import dig
+from lineproof.model.values import dig, dig_list
 
-_Shared = TypeVar("_Shared", JobInfo, Position, Relative)
+_Shared = TypeVar("_Shared", JobInfo, Position, Relative, Dates)
 _NOTHING: dict[str, Any] = {}
 _TYPES = {name: name for name in ("START", "RUNNING", "OTHER", *TERMINAL)}
 _PROVIDER = re.compile(r"/providers-openlineage/(\d[^/]*)")
+_CONDITIONS = ("dependency_type", "sequence_trigger_rule", "status_trigger_rule")
 _EXECUTING = re.compile(r", in execute\b")
+_PREPARING = re.compile(r", in pre_execute\b|_pre_execute_hook")
 _RENDERING = re.compile(r"render_template|jinja2")
 
 
@@ -49,6 +57,8 @@ class RunIndex:
     def __init__(self) -> None:
         self.by_id: dict[str, RunSummary] = {}
         self.events = 0
+        #: The job events and dataset events, in the order of the file.
+        self.static: list[StaticEvent] = []
         #: For a DAG's run, the tasks that its last event calls skipped.
         self.skipped: dict[str, frozenset[str]] = {}
         #: For a failed task's run, what its stack trace shows it was doing.
@@ -61,6 +71,7 @@ class RunIndex:
         self.enriched: set[str] = set()
         self._producers: Counter[str] = Counter()
         self._shared: dict[Any, Any] = {}
+        self._reader = LineageReader()
 
     @property
     def airflow(self) -> str | None:
@@ -81,6 +92,10 @@ class RunIndex:
         """Note one event, given with its canonical text, and return its run."""
         self.events += 1
         if (run_id := run_id_of(data)) is None:
+            described = self._subject(_object(data, "job"), _NOTHING)[0] if "job" in data else None
+            self.static.append(
+                StaticEvent(described, self._reader.read(data, _NOTHING), Location(file, line))
+            )
             return None
         facets = _object(data["run"], "facets")
         job, position = self._subject(_object(data, "job"), facets)
@@ -94,6 +109,7 @@ class RunIndex:
             position,
             self._relative(parent),
             self._relative(_object(parent, "root")),
+            self._details(data, facets),
             file,
             line,
         )
@@ -116,6 +132,7 @@ class RunIndex:
     def finish(self) -> None:
         """Put events and runs in time order, and settle what each run is a run of."""
         self._shared.clear()
+        self._reader = LineageReader()
         for run in self.by_id.values():
             run.events.sort(key=_order)
             run.job, run.position = subject(run.events)
@@ -136,7 +153,8 @@ class RunIndex:
             kind = "task" if of_task else "dag"
         namespace = _text(job, "namespace") or ""
         if kind == "other":
-            return self._share(JobInfo(name, namespace)), self._share(Position())
+            continuous = job_type.get("processingType") in ("STREAMING", "SERVICE")
+            return self._share(JobInfo(name, namespace, continuous=continuous)), self._share(Position())
         dag_run, task = _object(details, "dagRun"), _object(details, "task")
         instance, engine = _object(details, "taskInstance"), _object(facets, "processing_engine")
         loop, map_index = _object(instance, "loop"), _whole(instance, "map_index")
@@ -151,6 +169,7 @@ class RunIndex:
             bool(of_task if kind == "task" else details),
             task.get("deferrable") is True or bool(task.get("hitl_summary")),
             _text(engine, "version"),
+            _text(task, "operator_class"),
         )
         position = Position(
             _whole(loop, "index"),
@@ -165,6 +184,38 @@ class RunIndex:
             return None
         run, job = _object(facet, "run"), _object(facet, "job")
         return self._share(Relative(_text(run, "runId"), _text(job, "name"), _text(job, "namespace")))
+
+    def _details(self, data: dict[str, Any], facets: dict[str, Any]) -> Details:
+        lineage = self._reader.read(data, facets)
+        dag_run = _object(facets, "airflow") or _object(facets, "airflowDagRun")
+        dag_run, nominal = _object(dag_run, "dagRun"), _object(facets, "nominalTime")
+        dates = (
+            _text(dag_run, "logical_date") or _text(dag_run, "execution_date"),
+            _text(dag_run, "data_interval_start"),
+            _text(dag_run, "data_interval_end"),
+            _text(nominal, "nominalStartTime"),
+            _text(nominal, "nominalEndTime"),
+        )
+        dependencies = self._dependencies(facets["jobDependencies"]) if "jobDependencies" in facets else None
+        key = id(lineage), dates, dependencies
+        known: Details | None = self._shared.get(key)
+        if known is None:
+            known = Details(lineage, self._share(Dates(*dates)), dependencies)
+            self._shared[id(lineage), known.dates, dependencies] = known
+        return known
+
+    def _dependencies(self, facet: Any) -> Dependencies:
+        sides = []
+        conditions: set[tuple[object, ...]] = {(str(dig(facet, "trigger_rule")),)}
+        for side in ("upstream", "downstream"):
+            entries = [entry for entry in dig_list(facet, side) if type(entry) is dict]
+            sides.append(frozenset(filter(None, map(self._relative, entries))))
+            conditions.update(
+                (side, _text(_object(entry, "job"), "name"), *(_text(entry, key) for key in _CONDITIONS))
+                for entry in entries
+            )
+        shared = frozenset(conditions)
+        return Dependencies(sides[0], sides[1], self._shared.setdefault(shared, shared))
 
     def _note_ending(self, run_id: str, facets: dict[str, Any]) -> None:
         if states := _object(_object(facets, "airflowState"), "tasksState"):
@@ -186,10 +237,12 @@ class RunIndex:
         return known
 
 
-def stage_of_failure(stack_trace: str) -> Literal["executing", "rendering"] | None:
-    """Whether a task failed in its operator, or earlier, in rendering its templates."""
+def stage_of_failure(stack_trace: str) -> Literal["executing", "preparing", "rendering"] | None:
+    """Whether a task failed in its operator, or earlier: in ``pre_execute`` or in rendering templates."""
     if _EXECUTING.search(stack_trace):
         return "executing"
+    if _PREPARING.search(stack_trace):
+        return "preparing"
     return "rendering" if _RENDERING.search(stack_trace) else None
 
 

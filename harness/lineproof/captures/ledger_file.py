@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
-from dataclasses import MISSING, fields
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import orjson
 
@@ -15,10 +16,17 @@ from lineproof.captures.reading import LEDGER_SUFFIX
 from lineproof.captures.secrets import Fingerprint, Secrets
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
-from lineproof.model.ledger import DagRunRecord, Execution, Ledger, LogRecord, ScenarioRecord
+from lineproof.model.ledger import Ledger
+from lineproof.model.validation import first_violation
+from lineproof.model.values import path_text
 
 VERSION = 1
-_Record = TypeVar("_Record")
+_SCALARS = {
+    str: ("string", "text"),
+    int: ("integer", "a whole number"),
+    float: ("number", "a number"),
+    bool: ("boolean", "true or false"),
+}
 # Names and states join the ledger to the events, so only free text is masked.
 _FREE_TEXT = frozenset({"aborted", "operator_checks", "log", "message", "exception", "silenced", "refused"})
 
@@ -44,21 +52,22 @@ def ledger_text(ledger: Ledger, leaks: Iterable[Fingerprint]) -> str:
         "lineproof_ledger": str(VERSION),
         "airflow": json.dumps(ledger.airflow),
         "provider": json.dumps(ledger.provider),
-        "scenarios": table(ledger.scenarios),
-        "dag_runs": table(ledger.dag_runs),
-        "executions": table(ledger.executions),
-        "logs": table(ledger.logs),
-        "leaks": table(leaks),
     }
+    parts |= {name: table(getattr(ledger, name)) for name in _hints(Ledger) if name not in parts}
+    parts["leaks"] = table(leaks)
     return "{\n" + ",\n".join(f' "{key}": {value}' for key, value in parts.items()) + "\n}\n"
 
 
-def _stored(record: Any, secrets: Secrets) -> dict[str, Any]:
-    stored = {f.name: value for f in fields(record) if (value := getattr(record, f.name)) != f.default}
-    for name in _FREE_TEXT & stored.keys():
-        value = stored[name]
-        stored[name] = secrets.mask(value) if isinstance(value, str) else [secrets.mask(v) for v in value]
-    return stored
+def _stored(value: Any, secrets: Secrets, name: str = "") -> Any:
+    """A record as JSON, without the fields that have their default."""
+    if isinstance(value, tuple):
+        return [_stored(item, secrets, name) for item in value]
+    if isinstance(value, str):
+        return secrets.mask(value) if name in _FREE_TEXT else value
+    if not is_dataclass(value):
+        return value
+    stored = ((field, getattr(value, field.name)) for field in fields(value))
+    return {field.name: _stored(item, secrets, field.name) for field, item in stored if item != field.default}
 
 
 def read_ledger(path: Path) -> tuple[Ledger, tuple[Fingerprint, ...]]:
@@ -76,47 +85,61 @@ def read_ledger(path: Path) -> tuple[Ledger, tuple[Fingerprint, ...]]:
             f"this ledger has format {version}, and this lineproof reads up to {VERSION}. Upgrade lineproof",
             Location(str(path)),
         )
-    try:
-        if not all(isinstance(data.get(key), str) for key in ("airflow", "provider")):
-            raise ValueError("airflow and provider must be version strings")
-        ledger = Ledger(
-            data["airflow"],
-            data["provider"],
-            _table(data, "scenarios", ScenarioRecord),
-            _table(data, "dag_runs", DagRunRecord),
-            _table(data, "executions", Execution),
-            None if data.get("logs") is None else _table(data, "logs", LogRecord),
-        )
-        return ledger, _table(data, "leaks", Fingerprint)
-    except ValueError as error:
-        raise LineproofError(f"the ledger is damaged: {error}", Location(str(path))) from None
+    if violation := first_violation(_schema(), data):
+        *parent, key = violation.path
+        problem = f"{path_text(violation.path)} must be {violation.wanted}"
+        if violation.kind == "missing":
+            problem = f"{path_text(parent) or 'it'} has no {key}"
+        raise LineproofError(f"the ledger is damaged: {problem}", Location(str(path)))
+    # With no `logs` key, the logs are unknown, which is not the same as empty.
+    ledger: Ledger = _reader(Ledger)({"logs": None, **data})
+    return ledger, _reader(tuple[Fingerprint, ...])(data["leaks"])
 
 
-def _table(data: dict[str, Any], key: str, kind: type[_Record]) -> tuple[_Record, ...]:
-    rows = data.get(key)
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise ValueError(f"{key} must be a list of objects")
-    records, columns = [], _columns(kind)
-    for index, row in enumerate(rows):
-        values = {}
-        for name, types, required in columns:
-            if name not in row:
-                if required:
-                    raise ValueError(f"{key}[{index}] has no {name}")
-                continue
-            value = row[name]
-            if type(value) not in types or (type(value) is list and not all(type(v) is str for v in value)):
-                raise ValueError(f"{key}[{index}].{name} has the wrong type")
-            values[name] = tuple(value) if type(value) is list else value
-        records.append(kind(**values))
-    return tuple(records)
+def _hints(kind: Any) -> dict[str, Any]:
+    """The type of each field that the file stores."""
+    return {name: hint for name, hint in get_type_hints(kind).items() if (kind, name) != (Ledger, "secrets")}
 
 
-def _columns(kind: Any) -> list[tuple[str, tuple[type, ...], bool]]:
-    """Each field's name, the JSON types it takes, and whether it is required."""
-    hints, columns = get_type_hints(kind), []
-    for field in fields(kind):
-        hint = hints[field.name]
-        types = (list,) if get_origin(hint) is tuple else get_args(hint) or (hint,)
-        columns.append((field.name, (*types, int) if float in types else types, field.default is MISSING))
-    return columns
+@cache
+def _schema() -> dict[str, Any]:
+    """The file's JSON Schema, derived from the records. Unknown keys are allowed, for newer ledgers."""
+    schema = _schema_of(Ledger)
+    schema["properties"]["leaks"] = _schema_of(tuple[Fingerprint, ...])
+    schema["required"] += ["scenarios", "dag_runs", "executions", "leaks"]
+    return schema
+
+
+def _schema_of(hint: Any) -> dict[str, Any]:
+    if is_dataclass(hint):
+        return {
+            "description": "an object",
+            "type": "object",
+            "properties": {name: _schema_of(inner) for name, inner in _hints(hint).items()},
+            "required": [field.name for field in fields(hint) if field.default is MISSING],
+        }
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is tuple:
+        return {"description": "a list", "type": "array", "items": _schema_of(arguments[0])}
+    if origin is not None:
+        schema = _schema_of(arguments[0])
+        return schema | {"description": f"{schema['description']} or null", "type": [schema["type"], "null"]}
+    json_type, description = _SCALARS[hint]
+    return {"description": description, "type": json_type}
+
+
+@cache
+def _reader(hint: Any) -> Callable[[Any], Any]:
+    """A function that turns valid JSON into a value of this type."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if is_dataclass(hint):
+        kind: Any = hint
+        readers = {name: _reader(inner) for name, inner in _hints(hint).items()}
+        return lambda row: kind(**{key: readers[key](row[key]) for key in readers.keys() & row.keys()})
+    if origin is None:
+        # JSON Schema counts 1.0 as an integer.
+        return int if hint is int else lambda value: value
+    read = _reader(arguments[0])
+    if origin is tuple:
+        return lambda items: tuple(map(read, items))
+    return lambda value: None if value is None else read(value)

@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 
 from lineproof.captures.capture import Capture
-from lineproof.captures.files import write_atomically
+from lineproof.captures.files import is_stream, write_together
 from lineproof.captures.index import canonical
 from lineproof.captures.ledger_file import ledger_path, ledger_text
-from lineproof.captures.reading import LEDGER_SUFFIX
+from lineproof.captures.overwriting import check_outputs
 from lineproof.captures.secrets import Fingerprint, Secrets
 from lineproof.model.errors import LineproofError
 from lineproof.model.ledger import Ledger, Secret
@@ -20,11 +20,8 @@ from lineproof.model.ledger import Ledger, Secret
 def save(captures: Iterable[Capture], path: Path | str) -> int:
     """Write JSON Lines, gzipped if the name ends in ``.gz``, and the ledger beside. Count the events."""
     path, captures = Path(path), list(captures)
-    if path.name.endswith(LEDGER_SUFFIX):
-        raise LineproofError(
-            f"cannot write events to {path}: names that end in {LEDGER_SUFFIX} are for ledgers"
-        )
     ledger = _merged(captures)
+    check_outputs(events_out=path, with_ledger=ledger is not None)
     leaks: dict[Secret, Fingerprint] = {}
     count = 0
 
@@ -40,12 +37,19 @@ def save(captures: Iterable[Capture], path: Path | str) -> int:
                 count += 1
                 yield line + b"\n"
 
-    write_atomically(path, _gzipped(lines()) if path.suffix == ".gz" else lines())
-    if ledger is None:
+    def ledger_lines(ledger: Ledger) -> Iterator[bytes]:
+        # A generator, because the leaks are known only once the events are written.
+        yield ledger_text(ledger, leaks.values()).encode()
+
+    contents = {path: _gzipped(lines()) if path.suffix == ".gz" else lines()}
+    if is_stream(path):
+        write_together(contents)
+    elif ledger:
+        write_together({**contents, ledger_path(path): ledger_lines(ledger)})
+    else:
+        write_together(contents)
         # An earlier capture's ledger would be taken for this one's.
         ledger_path(path).unlink(missing_ok=True)
-    elif path.is_file():
-        write_atomically(ledger_path(path), ledger_text(ledger, leaks.values()))
     return count
 
 

@@ -1,13 +1,17 @@
-"""Recognising and masking secrets, and remembering a leaked one without writing it down."""
+"""Find and mask secrets in text, and remember a leaked one without writing it down."""
 
 from __future__ import annotations
 
+import base64
 import hashlib
+import html
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -17,20 +21,29 @@ from lineproof.model.ledger import Secret
 from lineproof.model.values import KeyPath, strings
 
 MASK = "***"
-# Airflow's own masker passes over these too: they occur in innocent text.
+# Airflow's own masker skips short values and "airflow" too: they occur in harmless text.
 _SHORTEST = 5
 _COMMON = frozenset({"airflow"})
 
-_USERINFO = r"://[^\s/:@?#\"\\]{0,256}:([^\s/?#\"\\]{1,2048})@"
+_USERINFO = r"://[^\s/:@?#\"\\]{0,256}:([^\s/?#\"\\]{1,2048})@(?!sha(?:256|384|512):[0-9a-f]{8})"
+_ORACLE = r":oracle:\w{1,8}:[^\s/@:]{1,256}/([^\s]{1,2048}?)@(?![^\s@]*@)"
 _PARAMETER = (
     r"[?&;](?i:password|passwd|pwd|secret|client_secret|(?:access_|auth_|private_)?token|api_?key|sig"
     r"|x-amz-(?:signature|security-token)|x-goog-signature|accountkey)=([^\s&;#\"'\\]+)"
 )
-_IN_URI = re.compile(_USERINFO), re.compile(_PARAMETER)
+_IN_URI = re.compile(_USERINFO), re.compile(_PARAMETER), re.compile(_ORACLE)
 _IN_JSON = re.compile(_USERINFO.encode()), re.compile(_PARAMETER.encode())
 _URI = re.compile(r"(?:://|\bjdbc:)\S+")
+# A password in JSON or a repr that is itself inside a string, at any depth of escaping.
+_QUOTED_PASSWORD = re.compile(
+    r"""(?:password|passwd|passphrase|secret|token|api_key|private_key|access_key)\\*["'] ?: ?"""
+    r"""(\\*["'])((?:(?!\1)(?:\\.|[^\\\n]))+)""",
+    re.IGNORECASE,
+)
 # What stands where a secret would: a mask, or a variable in source code or a template.
 _PLACEHOLDER = re.compile(r"(?:\*|%2A)+|x{3,}|redacted|[{<\[$].*|%s|%\(\w+\)s", re.IGNORECASE)
+_ELLIPSIS = re.compile(r"\.\.\.|\u2026")
+_SHORTEST_PIECE = 6
 
 
 def credentials(text: str) -> Iterator[tuple[int, int]]:
@@ -42,10 +55,18 @@ def credentials(text: str) -> Iterator[tuple[int, int]]:
                     yield found.span(1)
 
 
-def may_hold_credentials(text: bytes) -> bool:
+def _quoted_passwords(text: str) -> Iterator[tuple[int, int]]:
+    """These are masked, but are no finding: source code often has a placeholder of its own there."""
+    if '":' in text or "':" in text:
+        for found in _QUOTED_PASSWORD.finditer(text):
+            if not _PLACEHOLDER.fullmatch(found[2]):
+                yield found.span(2)
+
+
+def may_hold_uri_credentials(text: bytes) -> bool:
     """A quick test of a whole event's JSON, which spares a walk through nearly all events."""
     userinfo, parameter = _IN_JSON
-    if b"@" in text and userinfo.search(text):
+    if b"@" in text and (userinfo.search(text) or b":oracle:" in text):
         return True
     at = text.find(b"=")
     while at >= 0:
@@ -55,37 +76,49 @@ def may_hold_credentials(text: bytes) -> bool:
     return False
 
 
+def may_hold_credentials(text: bytes) -> bool:
+    """Whether `Secrets.mask` may change an event's JSON even though no known secret occurs in it."""
+    has_quoted_key = b'\\":' in text or b"':" in text
+    return may_hold_uri_credentials(text) or (has_quoted_key and bool(_QUOTED_PASSWORD.search(text.decode())))
+
+
 class Secrets:
-    """The secrets of a ledger, in each spelling that an event could give them."""
+    """The secrets of a ledger, in each form that an event could give them."""
 
     def __init__(self, secrets: Iterable[Secret] = ()) -> None:
         names = {
-            spelling: secret.name
+            form: secret.name
             for secret in secrets
             if len(secret.value) >= _SHORTEST and secret.value.lower() not in _COMMON
-            for spelling in _spellings(secret.value)
+            for form in _forms(secret.value)
         }
         # Longest first, so that a secret that holds another is masked whole.
         self._names = dict(sorted(names.items(), key=lambda item: (-len(item[0]), item[0])))
-        self._needles = [orjson.dumps(spelling)[1:-1] for spelling in self._names]
+        self._needles = [orjson.dumps(form)[1:-1] for form in self._names]
 
     def occur_in(self, text: bytes) -> bool:
         """Whether any is in an event's JSON, as orjson writes it."""
         return any(needle in text for needle in self._needles) if self._needles else False
 
     def find(self, data: Any) -> Iterator[tuple[KeyPath, str, Secret]]:
-        """Each string of an event that holds a secret: its path, the string, and the secret as spelled."""
+        """Each string of an event that holds a secret: its path, the string, and the secret as written."""
         for path, text in strings(data):
-            for spelling, name in self._names.items():
-                if spelling in text:
-                    yield path, text, Secret(name, spelling)
+            for form, name in self._names.items():
+                # Five digits turn up by chance within a time or a runId.
+                if form in text and (not form.isdigit() or re.search(rf"(?<![\w.]){form}(?!\w)", text)):
+                    yield path, text, Secret(name, form)
 
     def mask(self, text: str) -> str:
-        """Hide these secrets, and the credentials in any URI."""
-        for spelling in self._names:
-            text = text.replace(spelling, MASK)
+        """Hide these secrets, the credentials in any URI, and passwords in JSON text."""
+        spans = [*credentials(text), *_quoted_passwords(text)]
+        cuts = [found.span() for found in _ELLIPSIS.finditer(text)] if self._names else []
+        for form in self._names:
+            if form in text:
+                spans += [found.span() for found in re.finditer(re.escape(form), text)]
+            for cut in cuts:
+                spans += _pieces(form, text, *cut)
         kept, at = [], 0
-        for start, end in sorted(credentials(text)):
+        for start, end in sorted(spans):
             if start >= at:
                 kept.append(text[at:start])
             at = max(at, end)
@@ -103,9 +136,56 @@ class Secrets:
         return MASK if type(value) is int and str(value) in self._names else value
 
 
-def _spellings(value: str) -> set[str]:
-    escaped = json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]
-    return {value, quote(value, safe=""), quote_plus(value), *escaped}
+def _pieces(secret: str, text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """What is left of a secret on each side of an ellipsis, where a long text was cut."""
+    at = text.find(secret[:_SHORTEST_PIECE], max(0, start - len(secret)), start)
+    while at >= 0 and not secret.startswith(text[at:start]):
+        at = text.find(secret[:_SHORTEST_PIECE], at + 1, start)
+    if at >= 0:
+        yield at, start
+    tail = secret[-_SHORTEST_PIECE:]
+    at = text.rfind(tail, end, end + len(secret))
+    while at >= 0 and not secret.endswith(text[end : at + len(tail)]):
+        at = text.rfind(tail, end, at + len(tail) - 1)
+    if at >= 0:
+        yield end, at + len(tail)
+
+
+# How JSON, repr() and bytes write a string. A repr escapes ' only if the whole string holds " too.
+_ESCAPES: tuple[Callable[[str], str], ...] = (
+    lambda text: json.dumps(text)[1:-1],
+    lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    lambda text: repr(text)[1:-1],
+    lambda text: repr(text + '"')[1:-2],
+    lambda text: repr(text.encode())[2:-1],
+)
+_ENCODINGS: tuple[Callable[[str], str], ...] = (
+    quote,
+    quote_plus,
+    lambda text: quote(text, safe=""),
+    lambda text: re.sub(r"%\w\w", lambda found: found[0].lower(), quote(text, safe="")),
+    lambda text: shlex.quote(f" {text}")[2:-1],
+    lambda text: text.replace("'", "''"),
+    html.escape,
+)
+
+
+@lru_cache(maxsize=1024)
+def _forms(value: str) -> frozenset[str]:
+    """The value as it is, encoded, and escaped up to three times, as a repr in JSON in a finding is."""
+    # Python reads a variable that is not UTF-8 into surrogates, which no event can hold.
+    value = value.encode(errors="replace").decode()
+    forms = {value, *(encode(value) for encode in _ENCODINGS)}
+    for _ in range(3):
+        forms |= {escape(form) for form in forms for escape in _ESCAPES}
+    return frozenset(forms | set(_in_base64(value.encode())))
+
+
+def _in_base64(value: bytes) -> Iterator[str]:
+    """As in a Basic header, where it follows a user's name: the characters that depend on it alone."""
+    for offset in range(3) if len(value) >= 8 else ():
+        encoded = base64.b64encode(bytes(offset) + value).decode()
+        yield encoded[-(-offset * 4 // 3) : (offset + len(value)) * 4 // 3]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from lineproof.model.datasets import NO_LINEAGE, Lineage, accumulate
 from lineproof.model.findings import Location
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL, describe
@@ -27,6 +28,10 @@ class JobInfo(NamedTuple):
     detailed: bool = False
     deferrable: bool = False
     airflow: str | None = None
+    #: The name of a task's operator class.
+    operator: str | None = None
+    #: Whether it is a streaming job or a service, which need not end.
+    continuous: bool = False
 
 
 class Position(NamedTuple):
@@ -39,11 +44,47 @@ class Position(NamedTuple):
 
 
 class Relative(NamedTuple):
-    """A parent or a root, as an event names it."""
+    """A parent, a root or a dependency, as an event names it."""
 
     run_id: str | None
     name: str | None
     namespace: str | None
+
+
+class Dates(NamedTuple):
+    """The dates that an event gives its run, as written."""
+
+    logical_date: str | None = None
+    data_interval_start: str | None = None
+    data_interval_end: str | None = None
+    nominal_start: str | None = None
+    nominal_end: str | None = None
+
+
+class Dependencies(NamedTuple):
+    """The ``jobDependencies`` facet."""
+
+    upstream: frozenset[Relative]
+    downstream: frozenset[Relative]
+    #: The facet's trigger rule, and the type and rules of each dependency.
+    conditions: frozenset[tuple[object, ...]]
+
+
+class Details(NamedTuple):
+    """What an event says of datasets, dates and dependencies. Events that say the same share one."""
+
+    lineage: Lineage = NO_LINEAGE
+    dates: Dates = Dates()
+    dependencies: Dependencies | None = None
+
+
+class StaticEvent(NamedTuple):
+    """A job event or a dataset event, which belongs to no run."""
+
+    #: None for a dataset event, whose dataset is the one output of its lineage.
+    job: JobInfo | None
+    lineage: Lineage
+    location: Location
 
 
 @dataclass(slots=True, eq=False)
@@ -57,6 +98,7 @@ class EventSummary:
     position: Position
     parent: Relative | None
     root: Relative | None
+    details: Details
     file: str
     line: int
 
@@ -116,6 +158,12 @@ class RunSummary:
             if event.type in TERMINAL:
                 return event
         return None
+
+    @property
+    def lineage(self) -> Lineage:
+        """The datasets of all its events together. It is worked out on each call."""
+        said = [event.details.lineage for event in self.events if event.details.lineage is not NO_LINEAGE]
+        return accumulate(said) if said else NO_LINEAGE
 
     @property
     def label(self) -> str:

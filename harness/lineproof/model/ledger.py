@@ -50,6 +50,8 @@ class DagRunRecord:
     silenced: str | None = None
     #: Why Airflow failed it, where no task did: ``timed_out``.
     reason: str | None = None
+    #: Whether a person set its state.
+    marked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,8 @@ class Execution:
     reschedules: int = 0
     #: Whether a step or a person set the state, and not the task.
     marked: bool = False
+    #: What a ``kill`` step ended, if one did: ``task``, or ``worker`` for the task and its worker.
+    killed: str | None = None
     #: Why it is meant to emit nothing.
     silenced: str | None = None
     operator: str | None = None

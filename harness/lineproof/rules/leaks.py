@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lineproof.captures.index import canonical
-from lineproof.captures.secrets import Secrets, credentials, may_hold_credentials
+from lineproof.captures.secrets import Secrets, credentials, may_hold_uri_credentials
 from lineproof.model.findings import Finding
 from lineproof.model.values import KeyPath, path_text, strings
 
@@ -22,7 +22,7 @@ def no_secrets(data: dict[str, Any], text: bytes, secrets: Secrets) -> Iterator[
             if path not in reported:
                 reported.add(path)
                 yield _leak("secret-leak", f"the event holds {secret.name}", path, secrets.mask(value))
-    if may_hold_credentials(text):
+    if may_hold_uri_credentials(text):
         for path, value in strings(data):
             if path not in reported and any(credentials(value)):
                 message = "the event holds a URI with a password or token in it"

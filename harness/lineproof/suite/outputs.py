@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
 
 if TYPE_CHECKING:
@@ -14,11 +13,12 @@ if TYPE_CHECKING:
     from lineproof.expected import ExpectedFile
 
 
-def prepare(*outputs: Path | None) -> None:
-    """Find out before the run, and not after it, that a file cannot be written."""
-    for path in filter(None, outputs):
-        if path.is_dir():
-            raise LineproofError(f"{path} is a folder; name the file to write")
+def prepare(events_out: Path | None, *files: Path | None, inputs: Iterable[Path | None] = ()) -> None:
+    """Find out before the run, and not after it, that a file cannot or must not be written."""
+    from lineproof.captures import check_outputs
+
+    check_outputs(*files, events_out=events_out, inputs=inputs)
+    for path in filter(None, (events_out, *files)):
         path.parent.mkdir(parents=True, exist_ok=True)
 
 
