@@ -78,7 +78,7 @@ def test_the_published_schema_is_current():
 
 
 def test_the_projects_own_files_fit_the_published_schema():
-    paths = sorted(ROOT.glob("expected_events/*.yaml"))
+    paths = sorted(ROOT.glob("expected_events/*/*.yaml"))
     assert paths
     assert [
         path.name for path in paths if not SCHEMA.is_valid(plain(parse(path.read_text(), path.name)))

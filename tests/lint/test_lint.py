@@ -212,7 +212,7 @@ def test_json_output_and_nothing_to_lint(lint, cli):
 
 def test_the_hook_passes_this_project_without_importing_airflow():
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    names = [str(path.relative_to(ROOT)) for path in ROOT.glob("expected_events/*")]
+    names = [str(path.relative_to(ROOT)) for path in ROOT.glob("expected_events/**/*.yaml")]
     chosen = [
         name for name in names if re.search(hook["files"], name) and not re.search(hook["exclude"], name)
     ]

@@ -29,7 +29,7 @@ def story(capture):
 def test_a_cleared_loop_is_enriched_as_the_engine_enriches_it(example, tmp_path, monkeypatch):
     local, (file,) = example("loop_cleared[loop-facts]")
     (tmp_path / "dags").mkdir()
-    shutil.copy(DAGS / "loop_endings.py", tmp_path / "dags")
+    shutil.copy(DAGS / "loops/loop_endings.py", tmp_path / "dags")
     port = free_port()
     config = {
         # The provider drops an event that takes over 10 s, as a cold worker's may on a busy machine.

@@ -26,7 +26,7 @@ def test_the_generated_files_are_current():
 
 @pytest.mark.parametrize(("provider", "skipped"), [("2.18.1", True), ("2.19.0", False)])
 def test_providers_without_the_policy_are_skipped_with_the_reason(provider, skipped):
-    paths = sorted(crossing.ROOT.glob("expected_events/policy_*.yaml"))
+    paths = sorted(crossing.ROOT.glob("expected_events/policy/policy_*.yaml"))
     files = [file for path in paths for file in load(path, airflow="3.1.0", provider=provider)]
     assert ["came with provider 2.19" in (file.skip or "") for file in files] == [skipped] * 6
 

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.airflow
 
 def accepted_rules():
     """The rules that some example breaks on purpose, or through a known bug."""
-    files = [yaml.safe_load(path.read_text()) for path in (ROOT / "expected_events").glob("*.yaml")]
+    files = [yaml.safe_load(path.read_text()) for path in (ROOT / "expected_events").glob("*/*.yaml")]
     named = {
         item["rule"] for file in files for key in ("waivers", "known_bugs") for item in file.get(key, ())
     }
@@ -45,7 +45,7 @@ def test_a_recorded_example_kills_a_sample_of_mutants(example, name, tmp_path, s
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "expected_events").glob("*.yaml")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "expected_events").glob("*/*.yaml")))
 def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivors):
     capture, _ = example(name)
     # Each mutant is judged with all of the scenario's runs, so a large one is sampled.
@@ -61,7 +61,7 @@ def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_pa
     assert status == 0, output
     waivers = [word for rule in accepted_rules() for word in ("--waive", rule, "*", "the example means it")]
     lineproof(first, "record", "events.jsonl", "--expected", recorded, *waivers)
-    for path in (ROOT / "expected_events").glob("*.yaml"):
+    for path in (ROOT / "expected_events").glob("*/*.yaml"):
         # Events do not say what a scenario runs under, so that is taken from the example's own file.
         by_hand, file = yaml.safe_load(path.read_text()), recorded / path.name
         setup = {key: by_hand[key] for key in (*SETUP, "timeout") if key in by_hand}

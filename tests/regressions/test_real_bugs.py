@@ -52,7 +52,7 @@ def test_a_deferred_task_may_start_twice(lineproof_on):
 
 
 def test_the_loop_example_says_that_iterations_share_runids(lineproof_on):
-    example = (ROOT / "dags" / "task_loop.py", "--expected", ROOT / "expected_events" / "task_loop.yaml")
+    example = (ROOT / "dags/loops/task_loop.py", "--expected", ROOT / "expected_events/loops/task_loop.yaml")
     status, errors = lineproof_on("3.4", "2.20.3", "run", *example)
     assert status == 1
     assert any("iterations share" in finding["message"] for finding in errors["runid-reused"])

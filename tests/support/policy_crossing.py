@@ -130,12 +130,12 @@ config:
 
 def files():
     """The text of each generated file, by its path."""
-    dag, dag_file = modelled(), ROOT / f"dags/{NAME}.py"
+    dag, dag_file = modelled(), ROOT / f"dags/policy/{NAME}.py"
     table = "\n".join(['CALLS = """', *_table(), '"""'])
     expected = [_HEAD, *_conf_rules(), "runs:", *_runs(dag), "logs:", *_logs(dag), ""]
     return {
         dag_file: re.sub(r'CALLS = """.*?"""', table, dag_file.read_text(), flags=re.DOTALL),
-        ROOT / f"expected_events/{NAME}.yaml": "\n".join(expected),
+        ROOT / f"expected_events/policy/{NAME}.yaml": "\n".join(expected),
     }
 
 

@@ -17,9 +17,9 @@ with DAG("inlets_outlets", start_date=datetime(2024, 1, 1), schedule=None):
     BashOperator(
         task_id="copy",
         bash_command="true",
-        inlets=[Table(cluster="postgres://db.example.com:5432", database="shop", name="orders")],
+        inlets=[Table(cluster="postgres://db.example.com:5432", database="shop", name="public.orders")],
         outlets=[
-            Table(cluster="postgres://db.example.com:5432", database="mart", name="orders"),
+            Table(cluster="postgres://db.example.com:5432", database="mart", name="public.orders"),
             Asset("file:///data/orders.csv"),
         ],
     )
