@@ -9,6 +9,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from lineproof.model.times import parse_time
+
 
 def add_run_options(add: Callable[..., object], prefix: str) -> None:
     """Declare the options through ``add``, each name after ``prefix``."""
@@ -58,11 +60,9 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def past_instant(text: str) -> datetime:
-    try:
-        instant = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"must be an ISO date such as 2026-03-31, not {text!r}") from None
-    instant = instant if instant.tzinfo else instant.replace(tzinfo=timezone.utc)
+    instant = parse_time(text)
+    if instant is None:
+        raise argparse.ArgumentTypeError(f"must be an ISO date such as 2026-03-31, not {text!r}")
     if instant > datetime.now(timezone.utc):
         raise argparse.ArgumentTypeError(f"{text} is in the future, and Airflow would wait for it")
     return instant

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineproof.captures import Capture, reading
-from lineproof.captures.values import instant, path_text
 from lineproof.model.errors import LineproofError
+from lineproof.model.times import instant
+from lineproof.model.values import path_text
 from support.airflow_events import dag_run, event, facet, task_run
 
 EVENTS = dag_run(*task_run(note=facet(text="naïve \u2028 text")))

@@ -6,8 +6,8 @@ import pytest
 from packaging.version import Version
 
 from lineproof.captures import Capture
-from lineproof.captures.values import dig
 from lineproof.catalog import assets, load_consumer
+from lineproof.model.values import dig
 from lineproof.verify import verify
 
 pytestmark = pytest.mark.airflow

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lineproof.captures.values import path_text
 from lineproof.expected import load, loads
 from lineproof.expected.document import parse, plain
 from lineproof.expected.template.paths import parse_path
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup, Step
+from lineproof.model.values import path_text
 from support.expecting import file_of
 
 FROZEN = Path(__file__).parent / "frozen/format-1.yaml"

@@ -19,10 +19,10 @@ from openlineage.client.transport import get_default_factory
 from packaging.version import Version
 
 from lineproof import loop_facts
-from lineproof.captures.values import dig
 from lineproof.loop_facts import CARRIED, MARKER
 from lineproof.loop_facts.carrier import CarriedFacts
 from lineproof.loop_facts.transport import merge
+from lineproof.model.values import dig
 from support.tampering import TI, needs_a_runid_for_each_iteration
 
 HERE = Path(__file__).parent

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from lineproof.captures.values import dig, path_text
 from lineproof.loop_facts import MARKER
+from lineproof.model.values import dig, path_text
 from support.tampering import GONE, JOB, TASK, TI, Tampered, needs_a_runid_for_each_iteration
 
 pytestmark = pytest.mark.airflow

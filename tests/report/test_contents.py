@@ -67,7 +67,7 @@ def test_the_timeline_groups_by_iteration_map_index_and_try():
     runs = [(1, 10, 1), (1, 2, 1), (1, 2, 2), (2, 0, 1)]
     for at, (_, map_index, attempt) in enumerate(runs, 2):
         events += shop.task_run("batch.load", instance={"map_index": map_index, "try_number": attempt}, at=at)
-    traces = Capture.of(events).traces()
+    traces = Capture.of(events).index()
     for trace, (iteration, *_) in zip(list(traces.by_id.values())[2:], runs, strict=True):
         trace.position = trace.position._replace(iteration=iteration)
     rows = list(timeline(traces, {run_id: at for at, run_id in enumerate(traces.by_id)}, {}))
@@ -118,7 +118,7 @@ def test_each_run_has_one_row_whatever_its_parents(parents):
     for number, above in enumerate(parents):
         facets = {} if above is None else {"parent": shop.parent(f"job{above}", shop.run_id(above))}
         events += shop.events(f"job{number}", shop.run_id(number), facets)
-    traces = Capture.of(events).traces()
+    traces = Capture.of(events).index()
     rows = timeline(traces, {run_id: at for at, run_id in enumerate(traces.by_id)}, {})
     assert sorted(row.run for row in rows) == list(range(len(parents)))
 

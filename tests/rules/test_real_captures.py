@@ -50,7 +50,7 @@ def ledger_of(events):
     [dag] = capture.runs(kind="dag")
     starts, executions = Counter(), []
     attempts = [
-        a for trace in capture.traces().by_id.values() if trace.job.kind == "task" for a in trace.attempts()
+        a for trace in capture.index().by_id.values() if trace.job.kind == "task" for a in trace.attempts()
     ]
     for start, end in sorted(attempts, key=lambda attempt: attempt[0].time):
         task, (_, index, try_number, _) = start.job.task, start.position

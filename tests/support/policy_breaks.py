@@ -4,7 +4,7 @@ import json
 import uuid
 from dataclasses import replace
 
-from lineproof.captures.values import dig, path_text
+from lineproof.model.values import dig, path_text
 from support.tampering import GONE, TASK, Tampered
 
 # What each flag adds to the events, and a value to put there where the flag is off.

@@ -7,7 +7,7 @@ import pytest
 from packaging.version import Version
 
 from lineproof.captures import Capture
-from lineproof.captures.values import dig
+from lineproof.model.values import dig
 from lineproof.verify import verify
 
 GONE = object()

@@ -122,8 +122,6 @@ class Capture:
             self._index = index
         return self._index
 
-    traces = index
-
     def runs(
         self,
         *,

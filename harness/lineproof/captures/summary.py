@@ -131,10 +131,6 @@ class RunSummary:
     records: tuple[Execution | DagRunRecord, ...] = ()
 
     @property
-    def marks(self) -> list[EventSummary]:
-        return self.events
-
-    @property
     def execution(self) -> Execution | None:
         return self.records[0] if self.records and isinstance(self.records[0], Execution) else None
 

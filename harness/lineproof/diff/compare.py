@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from lineproof.captures import Capture
+from lineproof.captures.index import run_id_of
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.traces import run_id_of
-from lineproof.captures.values import dig
 from lineproof.catalog import affected
 from lineproof.diff.changes import Change, Difference, What
 from lineproof.diff.fields import FieldChange, FieldComparer
@@ -18,6 +17,7 @@ from lineproof.diff.pairing import SteadyRun, pair_runs
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
 from lineproof.model.runs import TERMINAL, Run
+from lineproof.model.values import dig
 from lineproof.verify import verify
 
 _EXAMPLES = 3
@@ -103,7 +103,7 @@ def compare(old: Capture, new: Capture, *, scenarios: Collection[str] | None = N
         old, new = (Capture(c.path, name=c.name) if c.ledger else c for c in given)
     wanted = scenarios if ledgers else None
     _compare_rules(_faults(old, wanted), _faults(new, wanted), tallies)
-    if not old.traces().events and not new.traces().events:
+    if not old.index().events and not new.index().events:
         raise LineproofError(f"neither {old.name} nor {new.name} holds any event")
     pairs, gone, came = pair_runs(_runs(old, wanted), _runs(new, wanted), ledgers=ledgers)
     for steady in gone:
@@ -159,7 +159,7 @@ def _runs(capture: Capture, scenarios: Collection[str] | None) -> list[Run]:
     """The runs, and each job or dataset event as if it were one."""
     everything = capture.runs()
     runs = [run for run in everything if scenarios is None or run.scenario in scenarios]
-    if sum(len(run.events) for run in everything) < capture.traces().events:
+    if sum(len(run.events) for run in everything) < capture.index().events:
         for event in capture.events():
             if run_id_of(event.data) is None:
                 name = dig(event.data, "job", "name") or dig(event.data, "dataset", "name")

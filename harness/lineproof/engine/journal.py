@@ -10,11 +10,11 @@ import sqlite3
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime, timezone
 from typing import Any
 
 from lineproof.engine.messages import DagFacts
 from lineproof.model.ledger import DagRunRecord, Execution
+from lineproof.model.times import instant
 
 _NOW = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
 _ENDINGS = {"success", "failed", "skipped", "upstream_failed", "removed", "up_for_retry"}
@@ -64,7 +64,7 @@ def dag_runs(db: sqlite3.Connection, scenario: str, dags: Mapping[str, DagFacts]
     for row in db.execute("SELECT * FROM lineproof_run ORDER BY rowid"):
         passes[row["dag_id"], row["run_id"], row["clear_number"] or 0] = row
     for (dag_id, run_id, clear_number), row in passes.items():
-        start, end = _instant(row["start_date"]), _instant(row["end_date"])
+        start, end = instant(row["start_date"]), instant(row["end_date"])
         limit = dags[dag_id].dagrun_timeout
         timed_out = row["state"] == "failed" and limit and start and end and end - start >= limit
         yield DagRunRecord(
@@ -142,11 +142,11 @@ def _begun(row: sqlite3.Row, regions: Mapping[str, sqlite3.Row], dag: DagFacts) 
 def _advanced(execution: Execution, row: sqlite3.Row) -> Execution:
     state = row["state"]
     if state == "running" and not execution.executed:
-        start = _instant(row["start_date"] or row["at"])
+        start = instant(row["start_date"] or row["at"])
         execution = replace(execution, executed=True, start=start, try_number=row["try_number"])
     if state in _ENDINGS:
-        end = _instant(row["end_date"] or row["at"])
-        start = execution.start or _instant(row["start_date"])
+        end = instant(row["end_date"] or row["at"])
+        start = execution.start or instant(row["start_date"])
         execution = replace(execution, start=start, end=end, marked=bool(row["marked"]))
     return replace(
         execution,
@@ -160,7 +160,3 @@ def _regions(db: sqlite3.Connection) -> dict[str, sqlite3.Row]:
     if not db.execute("PRAGMA table_info(dynamic_region)").fetchone():
         return {}
     return {row["id"]: row for row in db.execute("SELECT * FROM dynamic_region")}
-
-
-def _instant(text: str | None) -> float | None:
-    return datetime.fromisoformat(text).replace(tzinfo=timezone.utc).timestamp() if text else None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from lineproof.expected.model import Binding, Selector, Subject
@@ -13,6 +12,7 @@ from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import Check
 from lineproof.matching.context import Compared, MatchContext
 from lineproof.model.findings import Finding
+from lineproof.model.globs import glob_match
 from lineproof.model.runs import Event, Run
 from lineproof.model.times import instant
 from lineproof.model.values import dig, path_text
@@ -38,13 +38,9 @@ def _by_value(value: Any) -> Any:
 def named(subject: Subject, run: Run) -> bool:
     """Whether a subject, in whose names ``*`` is any text, names a run."""
     kind = "task" if subject.task else "dag" if subject.dag else run.kind
-    if run.kind != kind or not _like(run.job, subject.job):
+    if run.kind != kind or not glob_match(run.job, subject.job):
         return False
-    return subject.dag is None or _like(run.dag or "", subject.dag)
-
-
-def _like(name: str, pattern: str) -> bool:
-    return name == pattern or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
+    return subject.dag is None or glob_match(run.dag or "", subject.dag)
 
 
 def check(context: MatchContext) -> Iterator[Finding]:

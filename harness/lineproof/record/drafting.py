@@ -7,9 +7,9 @@ from typing import Any
 
 from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
-from lineproof.captures.values import dig
 from lineproof.expected import ExpectedFile
 from lineproof.expected.schema import FORMAT
+from lineproof.model.values import dig
 from lineproof.record.facts import FactReader
 from lineproof.record.flat import flat_text
 from lineproof.record.layout import lay_out, yaml_text

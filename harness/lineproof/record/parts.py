@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineproof.captures import Capture
-from lineproof.captures.values import dig
 from lineproof.model.ledger import Ledger
 from lineproof.model.runs import Run
+from lineproof.model.values import dig
 from lineproof.verify.parts import divide
 
 
@@ -88,7 +88,7 @@ def parts_of(capture: Capture) -> list[Part]:
     if not (capture.ledger and capture.ledger.scenarios):
         return _by_family(runs)
     found: dict[str | None, Part] = {}
-    for part in divide(capture.traces(), capture.ledger, ()):
+    for part in divide(capture.index(), capture.ledger, ()):
         # One file serves a DAG and its enriched twin, and is recorded from the stock events.
         if part.record and (part.dag not in found or found[part.dag].enriched):
             own = capture.load(part.traces)

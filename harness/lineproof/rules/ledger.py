@@ -90,7 +90,7 @@ def _vanished(record: Record, scenario: str | None) -> Finding:
 
 def _split(record: Record, traces: list[RunSummary]) -> Finding:
     what = "execution" if isinstance(record, Execution) else "DAG run"
-    parts = [f"{' and '.join(str(mark.type) for mark in t.marks[:3])} under {t.run_id}" for t in traces[:4]]
+    parts = [f"{' and '.join(str(mark.type) for mark in t.events[:3])} under {t.run_id}" for t in traces[:4]]
     message = f"one {what} has {len(traces):,} runIds: {'; '.join(parts)}"
     return about(traces[1], "runid-split", message)
 

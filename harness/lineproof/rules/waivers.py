@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 from lineproof.model.findings import Finding, Location
+from lineproof.model.globs import glob_match
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,17 +22,12 @@ class WaiverRule:
     known_bug: bool = False
 
     def names(self, job: str | None) -> bool:
-        return _pattern(self.job).fullmatch(job or "") is not None
+        return glob_match(job or "", self.job)
 
     def covers(self, finding: Finding) -> bool:
         if finding.rule != self.rule or not self.names(finding.job):
             return False
         return not self.path or f"{finding.path}.".startswith((f"{self.path}.", f"{self.path}["))
-
-
-@cache
-def _pattern(job: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, re.split(r"\*+", job))), re.DOTALL)
 
 
 def apply(findings: Iterable[Finding], waivers: Sequence[WaiverRule]) -> tuple[list[Finding], list[Finding]]:

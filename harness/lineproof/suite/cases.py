@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from lineproof.engine.messages import DagFacts
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location
+from lineproof.model.globs import glob_match
 from lineproof.model.scenario import Scenario
 from lineproof.suite.request import Request
 
@@ -124,8 +125,7 @@ def select(cases: Sequence[Case], request: Request) -> list[Case]:
 
 
 def _named(case: Case, pattern: str) -> bool:
-    wanted = re.compile(".*".join(map(re.escape, pattern.split("*"))))
-    return bool(wanted.fullmatch(case.name) or wanted.fullmatch(case.scenario.dag_id))
+    return glob_match(case.name, pattern) or glob_match(case.scenario.dag_id, pattern)
 
 
 def _enriched(case: Case) -> Case:

@@ -66,9 +66,7 @@ def _concluded(
         return verdict + Verdict(notes=(f"Not checked, for want of events: {names}.",) if idle else ())
     for file in idle:
         verdict += _without_events(file)
-    jobs = (
-        {trace.job.name for c in captures for trace in c.traces().by_id.values()} if options.waivers else ()
-    )
+    jobs = {trace.job.name for c in captures for trace in c.index().by_id.values()} if options.waivers else ()
     for waiver in options.waivers:
         # A project's waiver for a job that these events lack may serve its other captures.
         certain = waiver.location is None or options.expected_folder or any(map(waiver.names, jobs))

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterator
-from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -40,10 +39,6 @@ RETRY = Retry(
 
 class ApiError(LineproofError):
     """Airflow answered, and said no."""
-
-
-def instant(text: str | None) -> float | None:
-    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() if text else None
 
 
 class Api:

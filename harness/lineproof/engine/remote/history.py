@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lineproof.engine import policy
-from lineproof.engine.remote.api import instant
 from lineproof.engine.remote.site import Site
 from lineproof.engine.remote.task_log import TaskLog
 from lineproof.engine.rest import Json, instance_path, iteration, path, region
 from lineproof.model.ledger import ENDED, DagRunRecord, Execution
+from lineproof.model.times import instant
 
 _CHANGES = {"running", "deferred", "awaiting_input", "up_for_reschedule"}
 # The scheduler's reasons for failing a task, of which the task's own log says nothing.

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lineproof.captures.values import dig
 from lineproof.collector.body import Received
 from lineproof.collector.event_file import EventFile
 from lineproof.loop_facts import MARKER
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL
+from lineproof.model.values import dig
 
 #: A DAG's id, and Airflow's id of one of its runs.
 DagRunKey = tuple[str, str]

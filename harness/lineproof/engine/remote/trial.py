@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from enum import Enum
 
-from lineproof.engine.remote.api import ApiError, instant
+from lineproof.engine.remote.api import ApiError
 from lineproof.engine.remote.history import History
 from lineproof.engine.remote.inbox import Arrival, DagRunKey, Inbox, is_complete
 from lineproof.engine.remote.site import Obstructed, Site, seconds
@@ -16,6 +16,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.ledger import ENDED, DagRunRecord, Execution
 from lineproof.model.runs import describe
 from lineproof.model.scenario import Scenario, Step
+from lineproof.model.times import instant
 
 
 class Waiting(Enum):

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from lineproof.captures.values import KeyPath
 from lineproof.expected.template.counts import ONE, Count
 from lineproof.expected.template.evaluating import FROM_LEDGER, FROM_RUN, Expression
 from lineproof.expected.template.helpers import same
 from lineproof.expected.template.pairing import Demand, pair
 from lineproof.expected.template.paths import MISSING, FieldPath
 from lineproof.model.findings import Location
+from lineproof.model.values import KeyPath
 
 
 class Check(NamedTuple):

@@ -8,16 +8,16 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from lineproof.captures import Capture
+from lineproof.captures.index import canonical, run_id_of
 from lineproof.captures.secrets import Secrets, may_hold_credentials
-from lineproof.captures.trace import Trace, in_time_order
-from lineproof.captures.traces import canonical, run_id_of
-from lineproof.captures.values import instant
+from lineproof.captures.summary import RunSummary, in_time_order
 from lineproof.expected import ExpectedFile
 from lineproof.expected.template.paths import parse_path
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location, Verdict
 from lineproof.model.ledger import Execution
 from lineproof.model.runs import Event, describe
+from lineproof.model.times import instant
 from lineproof.output.html.coverage import Coverage, checked_paths
 from lineproof.output.html.graph import Graph
 from lineproof.output.html.packing import PackedEvents
@@ -46,7 +46,7 @@ class Contents:
         self._versions: dict[str, None] = {}
 
     def add(self, capture: Capture, expected: Sequence[ExpectedFile]) -> None:
-        traces = capture.traces()
+        traces = capture.index()
         inferred = inferred_iterations(traces)
         numbers = {run_id: len(self._runs) + at for at, run_id in enumerate(traces.by_id)}
         for run_id, trace in traces.by_id.items():
@@ -162,8 +162,8 @@ def _keys(path: str | None) -> Sequence[object] | None:
         return None
 
 
-def _run(trace: Trace, inferred: int | None) -> dict[str, Any]:
-    times = [mark.time for mark in trace.marks if mark.time is not None]
+def _run(trace: RunSummary, inferred: int | None) -> dict[str, Any]:
+    times = [mark.time for mark in trace.events if mark.time is not None]
     facts: dict[str, Any] = {
         "id": trace.run_id,
         "label": describe(trace.job.name, inferred, *trace.position[1:]) if inferred else trace.label,

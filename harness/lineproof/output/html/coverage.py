@@ -9,10 +9,10 @@ from typing import Any
 
 from lineproof import matching
 from lineproof.captures import Capture
-from lineproof.captures.values import KeyPath, path_text
 from lineproof.expected import ExpectedFile
 from lineproof.model.findings import Location
 from lineproof.model.runs import Event
+from lineproof.model.values import KeyPath, path_text
 from lineproof.verify.parts import divide
 
 #: A run's id, an event's type and its place. The place alone will not do: an array's events can share a line.
@@ -33,7 +33,7 @@ _BY_NAME: frozenset[KeyPath] = frozenset(
 
 def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[EventKey, set[KeyPath]]:
     """The paths of each event that these files check. A path covers all below it."""
-    parts = divide(capture.traces(), capture.ledger, files)
+    parts = divide(capture.index(), capture.ledger, files)
     parts = [part for part in parts if part.live_files and not (part.record and part.record.aborted)]
     capture.load([trace for part in parts for trace in part.traces])
     checked: dict[EventKey, set[KeyPath]] = defaultdict(set)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from lineproof.captures.trace import Trace
-from lineproof.captures.traces import Traces
-from lineproof.captures.values import dig
+from lineproof.captures.index import RunIndex
+from lineproof.captures.summary import RunSummary
+from lineproof.model.values import dig
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class Graph:
             for after in _items(dig(facts, "downstream_task_ids")):
                 self._link(node, self._task(job, str(after)), "order")
 
-    def add_run(self, trace: Trace, traces: Traces, number: int) -> None:
+    def add_run(self, trace: RunSummary, traces: RunIndex, number: int) -> None:
         job = trace.job
         node = self._node("job", job.namespace, job.name)
         node.runs.append(number)

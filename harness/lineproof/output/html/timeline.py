@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lineproof.captures.trace import Job, Trace
-from lineproof.captures.traces import Traces
+from lineproof.captures.index import RunIndex
+from lineproof.captures.summary import JobInfo, RunSummary
 from lineproof.expected.versions import within
 
 # A longer chain of parents is most likely a cycle.
@@ -43,14 +43,14 @@ class _Node:
         return self.groups[key or label]
 
 
-def inferred_iterations(traces: Traces) -> dict[str, int]:
+def inferred_iterations(traces: RunIndex) -> dict[str, int]:
     """By runId, the iterations that no ledger or event gives: one begins where a task's tries start over."""
     if not within(traces.airflow, ">=3.4"):
         return {}
     unplaced = [t for t in traces.by_id.values() if t.job.detailed and t.job.kind == "task" and not t.records]
     latest: dict[object, tuple[int, int]] = {}
-    found: dict[Job, dict[str, int]] = defaultdict(dict)
-    for trace in sorted(unplaced, key=lambda trace: trace.marks[0].time or 0):
+    found: dict[JobInfo, dict[str, int]] = defaultdict(dict)
+    for trace in sorted(unplaced, key=lambda trace: trace.events[0].time or 0):
         at = trace.position
         if at.iteration is None and at.try_number is not None:
             iteration, tried = latest.get((trace.job, at.map_index), (1, -1))
@@ -60,7 +60,7 @@ def inferred_iterations(traces: Traces) -> dict[str, int]:
     return {run_id: at for runs in found.values() if max(runs.values()) > 1 for run_id, at in runs.items()}
 
 
-def timeline(traces: Traces, numbers: Mapping[str, int], inferred: Mapping[str, int]) -> Iterator[Row]:
+def timeline(traces: RunIndex, numbers: Mapping[str, int], inferred: Mapping[str, int]) -> Iterator[Row]:
     """The rows of one capture. ``numbers`` gives each runId's place in the page's list."""
     top = _Node("")
     nodes = {run_id: _node(trace, numbers[run_id]) for run_id, trace in traces.by_id.items()}
@@ -76,20 +76,20 @@ def timeline(traces: Traces, numbers: Mapping[str, int], inferred: Mapping[str, 
         yield from _rows(root, 0)
 
 
-def _node(trace: Trace, number: int) -> _Node:
-    times = [mark.time for mark in trace.marks if mark.time is not None]
+def _node(trace: RunSummary, number: int) -> _Node:
+    times = [mark.time for mark in trace.events if mark.time is not None]
     label = _dag_label(trace) if trace.job.kind == "dag" else trace.job.name
     return _Node(label, number, min(times, default=math.inf), max(times, default=-math.inf))
 
 
-def _dag_label(trace: Trace) -> str:
+def _dag_label(trace: RunSummary) -> str:
     job = trace.job
     scenario = trace.scenario if trace.scenario != job.dag else None
     cleared = f"clear {job.clear_number}" if job.clear_number else None
     return " · ".join(filter(None, (job.dag or "unknown DAG", scenario, cleared, job.dag_run_id)))
 
 
-def _parent(trace: Trace, traces: Traces) -> Trace | None:
+def _parent(trace: RunSummary, traces: RunIndex) -> RunSummary | None:
     """The run to list this one under. A DAG run stands at the top, even one that a task triggered."""
     ancestor = trace
     for _ in range(_MAX_ANCESTORS):
@@ -100,7 +100,7 @@ def _parent(trace: Trace, traces: Traces) -> Trace | None:
     return None
 
 
-def _place_task(trace: Trace, inferred: int | None, node: _Node, above: _Node) -> _Node:
+def _place_task(trace: RunSummary, inferred: int | None, node: _Node, above: _Node) -> _Node:
     """Label a task's run, and return the group that it belongs in."""
     at, task = trace.position, trace.job.task or trace.job.name
     iteration = f"{inferred} (inferred)" if inferred else at.iteration

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from lineproof.captures.values import path_text
 from lineproof.expected.document import placed
 from lineproof.expected.template.compiling import compile_template
 from lineproof.expected.template.counts import ONE
@@ -18,6 +17,7 @@ from lineproof.expected.template.templates import Scope, Template, passes
 from lineproof.matching.context import Judge
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
+from lineproof.model.values import path_text
 from lineproof.normalize import Unordered, fingerprint
 from lineproof.record.facts import FactReader
 from lineproof.record.templates import Steps
