@@ -96,3 +96,21 @@ def filled(airflow="2.11.2"):
     return dag_run(dag=dag, airflow=airflow) + task_run(
         "daily.load", dag=dag, task=task, instance={"pool": "small"}, took=2.5, airflow=airflow
     )
+
+
+def table(name, *columns, namespace="db", also=None, **sources):
+    """A dataset. ``also`` is a symlink, and ``total=["orders.amount"]`` gives a column's sources."""
+    facets = {}
+    if columns:
+        facets["schema"] = facet(fields=[{"name": column, "type": "TEXT"} for column in columns])
+    if also:
+        facets["symlinks"] = facet(identifiers=[{"namespace": also[0], "name": also[1], "type": "TABLE"}])
+    if sources:
+
+        def source(text):
+            dataset, _, column = text.rpartition(".")
+            return {"namespace": namespace, "name": dataset, "field": column}
+
+        fields = {column: {"inputFields": list(map(source, texts))} for column, texts in sources.items()}
+        facets["columnLineage"] = facet(fields=fields)
+    return {"namespace": namespace, "name": name, "facets": facets}

@@ -21,6 +21,7 @@ COMMANDS = {
     "matrix": "compare the captures of several Airflow versions",
     "merge": "join the captures of shards into one",
     "report": "write a capture and its findings as one HTML page",
+    "lineage": "show which jobs, datasets and columns feed which, and the gaps",
     "catalog": "show the assets that a data catalog would read from a capture",
     "serve": "collect events over OpenLineage's HTTP API",
 }
