@@ -5,11 +5,12 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from referencing import Registry, Resource
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012
 
 from lineproof.model.errors import LineproofError
 from lineproof.rules.schema import Schemas, derive
-from support.airflow_events import event, facet, findings, said
+from support.airflow_events import event, facet, findings, run_id, said
 from support.json_mutants import DROPPED, changed, paths
 
 REPLACEMENTS = (DROPPED, None, 7, 0, 1.5, True, "not a uri", [], {})
@@ -28,18 +29,19 @@ def accepted(data):
 @pytest.fixture(scope="module")
 def official(shared):
     """A validator of the reference library, for any URL of the official schemas."""
-    documents = [json.loads(f.read_text()) for f in (shared / "openlineage-spec").glob("**/*.json")]
+    documents = [json.loads(f.read_text()) for f in (shared / "openlineage-spec/published").rglob("*.json")]
     schemas = {document["$id"]: document for document in documents if "$id" in document}
-    registry = (
-        Registry().with_resources((url, Resource.from_contents(s)) for url, s in schemas.items()).crawl()
-    )
+    resources = ((url, DRAFT202012.create_resource(schema)) for url, schema in schemas.items())
+    registry = Registry().with_resources(resources).crawl()
     formats = jsonschema.Draft202012Validator.FORMAT_CHECKER
     assert {"uri", "date-time"} <= formats.checkers.keys()
 
     def validator(url):
         return jsonschema.Draft202012Validator({"$ref": url}, registry=registry, format_checker=formats)
 
-    validator.urls = {url.rpartition("/")[2]: url for url in schemas}
+    validator.schemas = schemas
+    # The newest version of each file.
+    validator.urls = {url.rpartition("/")[2]: url for url in sorted(schemas)}
     return validator
 
 
@@ -63,9 +65,9 @@ def test_they_agree_with_the_official_ones_on_each_example_facet_and_its_mutants
     assert len(examples) >= 35
     for example in examples:
         [(key, value)] = json.loads(example.read_text()).items()
-        assert accepted(with_facet(value)[0]), example
         url = official.urls[f"{example.parent.name}.json"]
         theirs = official(f"{url}#/properties/{key}").is_valid
+        # Some examples give the URL of another facet.
         value["_schemaURL"] = url
 
         def ours(mutant):
@@ -74,6 +76,106 @@ def test_they_agree_with_the_official_ones_on_each_example_facet_and_its_mutants
         # One item of a long list stands for the others.
         fixed = {p for p in paths(value) if any(isinstance(step, int) and step > 0 for step in p)}
         assert list(disagreements(value, ours, theirs, fixed)) == [], example
+
+
+SAMPLES = {"string": "text", "integer": 3, "number": 2.5, "boolean": True, "object": {}}
+FORMATS = {"uuid": run_id("any"), "uri": "https://example.com/a", "date-time": "2026-01-01T00:00:00Z"}
+
+
+def sample(schema, document, depth=0):
+    """A valid value that has every field of the schema."""
+    if "$ref" in schema:
+        if not schema["$ref"].startswith("#"):
+            return facet()
+        _, section, name = schema["$ref"].split("/")
+        return sample(document[section][name], document, depth)
+    if "const" in schema or "enum" in schema:
+        return schema.get("const") or schema["enum"][0]
+    if options := schema.get("oneOf") or schema.get("anyOf"):
+        return sample(options[0], document, depth)
+    if schema.get("type") == "array":
+        return [sample(schema["items"], document, depth + 1)] if depth < 3 else []
+    if schema.get("type", "object") != "object":
+        return FORMATS.get(schema.get("format")) or SAMPLES[schema["type"]]
+    value = dict.fromkeys(schema.get("required", ()), "text")
+    value |= {key: sample(inner, document, depth) for key, inner in schema.get("properties", {}).items()}
+    if isinstance(schema.get("additionalProperties"), dict):
+        value["other"] = sample(schema["additionalProperties"], document, depth)
+    for part in schema.get("allOf", ()):
+        value |= sample(part, document, depth)
+    return value
+
+
+def published_facets(official):
+    """The URL of each facet that was ever published, its document and its definition."""
+    for url, document in official.schemas.items():
+        section = "definitions" if "definitions" in document else "$defs"
+        for name, definition in document[section].items():
+            in_core = section == "definitions" and name not in ("BaseFacet", "CustomFacet")
+            if name.endswith("Facet") and "allOf" in definition and ("/facets/" in url or in_core):
+                yield f"{url}#/{section}/{name}", document, definition
+
+
+def test_every_published_version_is_checked_as_strictly_as_its_own_schema(official):
+    facets = list(published_facets(official))
+    assert len(facets) > 100
+    for url, document, definition in facets:
+        versions = [
+            (other, schema) for at, other, schema in facets if at.rpartition("/")[2] == url.rpartition("/")[2]
+        ]
+        theirs = official(url).is_valid
+        # The fields of other versions are unknown to this one, which must then accept any value there.
+        newest, schema = max(versions, key=lambda pair: ("/facets/" in pair[0]["$id"], pair[0]["$id"]))
+        own = sample(definition, document) | {"_schemaURL": url}
+        for value in (own, own | sample(schema, newest) | {"_schemaURL": url})[: min(2, len(versions))]:
+            different = disagreements(value, lambda mutant: accepted(with_facet(mutant)[0]), theirs)
+            assert list(different) == [], url
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "wrong"),
+    [
+        ("1-0-0/NominalTimeRunFacet", {"nominalStartTime": "noon"}, ["nominalStartTime"]),
+        (
+            "1-0-1/ParentRunFacet",
+            {"run": {"runId": "7"}, "job": {"name": "a"}},
+            ["job.namespace", "run.runId"],
+        ),
+        ("1-0-1/SQLJobFacet", {"query": "SELECT 1", "dialect": 5}, []),
+        ("1-0-0/OutputStatisticsOutputDatasetFacet", {"size": 1}, ["rowCount"]),
+        ("1-0-1/OutputStatisticsOutputDatasetFacet", {"size": 1}, []),
+        ("1-0-0/GcpComposerRunFacet", {}, ["dagRunId"]),
+    ],
+)
+def test_an_older_version(name, fields, wrong):
+    found = findings(with_facet(facet(f"{SPEC}/facets/{name}.json", **fields)))
+    assert sorted((f.severity, f.path) for f in found) == [("error", f"run.facets.mine.{p}") for p in wrong]
+
+
+@pytest.mark.parametrize(
+    ("path", "deleted", "valid"),
+    [
+        (("job", "facets"), True, True),
+        (("outputs", 0, "facets"), True, True),
+        (("job", "facets"), False, False),
+        (("run", "facets"), True, False),
+        (("outputs", 0, "outputFacets"), True, False),
+    ],
+)
+def test_deleted_stands_in_for_a_facet_of_a_job_or_dataset(path, deleted, valid):
+    data = event("START", 0) | {"outputs": [{"namespace": "db", "name": "t"}]}
+    gone = facet(f"{SPEC}/facets/1-0-1/StorageDatasetFacet.json", _deleted=deleted)
+    assert accepted(changed(data, path, {"storage": gone})) == valid
+
+
+@pytest.mark.parametrize(
+    ("uri", "severities"), [("pubsub", ["warning"]), ("our store", ["error"] * 2), (7, ["error"] * 2)]
+)
+def test_a_stores_name_as_its_uri_is_one_warning_for_the_job(uri, severities):
+    source = facet(f"{SPEC}/facets/1-0-1/DatasourceDatasetFacet.json", uri=uri)
+    topic = {"namespace": "pubsub", "name": "topic:shop:orders", "facets": {"dataSource": source}}
+    events = [data | {"inputs": [topic]} for data in with_facet(facet())]
+    assert [finding.severity for finding in findings(events)] == severities
 
 
 def bare_events():
@@ -123,13 +225,13 @@ def test_dataset_facets_are_checked_too():
     ("facet_version", "fields", "severities"),
     [
         ("2-0-4", {}, ["error"]),
-        ("2-0-2", {}, []),
-        ("2-0-2", {"integration": 1}, ["error"]),
+        ("2-0-9", {}, []),
+        ("2-0-9", {"integration": 1}, ["error"]),
         ("2-1-0", {"integration": 1}, ["warning"]),
         ("1-0-0", {"integration": 1}, []),
     ],
 )
-def test_another_version_is_not_held_to_this_ones_demands(facet_version, fields, severities):
+def test_an_unknown_version_is_checked_for_types_only(facet_version, fields, severities):
     value = facet(f"{SPEC}/facets/{facet_version}/JobTypeJobFacet.json", processingType="BATCH", **fields)
     assert [finding.severity for finding in findings(with_facet(value))] == severities
 

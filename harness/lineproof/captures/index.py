@@ -46,7 +46,7 @@ def canonical(data: dict[str, Any]) -> bytes:
 
 
 def run_id_of(data: dict[str, Any]) -> str | None:
-    """The run that an event belongs to. JobInfo and dataset events have none."""
+    """The run that an event belongs to. Job and dataset events have none."""
     run_id = dig(data, "run", "runId")
     return run_id if type(run_id) is str else None
 

@@ -25,7 +25,8 @@ MASK = "***"
 _SHORTEST = 5
 _COMMON = frozenset({"airflow"})
 
-_USERINFO = r"://[^\s/:@?#\"\\]{0,256}:([^\s/?#\"\\]{1,2048})@(?!sha(?:256|384|512):[0-9a-f]{8})"
+# In docker://python:3.11@sha256:..., what looks like a password is a tag.
+_USERINFO = r"://[^\s/:@?#\"\\]{0,256}:([^\s/?#\"\\]{1,2048})@(?!sha(?:256|384|512):[0-9a-f])"
 _ORACLE = r":oracle:\w{1,8}:[^\s/@:]{1,256}/([^\s]{1,2048}?)@(?![^\s@]*@)"
 _PARAMETER = (
     r"[?&;](?i:password|passwd|pwd|secret|client_secret|(?:access_|auth_|private_)?token|api_?key|sig"

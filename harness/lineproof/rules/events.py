@@ -1,4 +1,4 @@
-"""The rules that judge one event at a time, as the capture streams past."""
+"""The rules that check one event at a time, while the capture is read."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ class EventRules:
         self._budget = max_event_bytes
         self._found: list[tuple[Finding, RunSummary | None]] = []
         self._runless: dict[bytes, Location] = {}
+        self._warned: set[tuple[str | None, ...]] = set()
 
     def __call__(
         self, data: dict[str, Any], text: bytes, file: str, line: int, run: RunSummary | None
@@ -38,6 +39,11 @@ class EventRules:
             findings += self._delivered_once(text, Location(file, line))
         for finding in findings:
             job = _text(dig(data, "job", "name")) or _text(dig(data, "dataset", "name"))
+            if finding.severity == "warning":
+                # A producer's habit shows in every dataset of every event. Once for each job is enough.
+                if (habit := (job, finding.message, finding.actual)) in self._warned:
+                    continue
+                self._warned.add(habit)
             placed = replace(
                 finding, job=job, event_type=_text(data.get("eventType")), event=Location(file, line)
             )

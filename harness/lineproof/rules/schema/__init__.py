@@ -1,10 +1,11 @@
-"""Each event, and each facet by its ``_schemaURL``, against the OpenLineage schemas."""
+"""Validate each event, and each facet by its ``_schemaURL``, against the OpenLineage schemas."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ import orjson
 from lineproof.model.findings import Finding, Severity
 from lineproof.model.values import KeyPath, dig, path_text
 from lineproof.rules.schema.custom import CustomSchemas, compile_schema
+from lineproof.rules.schema.history import EARLIER, Version, as_of
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
@@ -22,12 +24,15 @@ if TYPE_CHECKING:
 _FACET_URL = re.compile(
     r"https?://openlineage\.io/spec/facets/(\d{1,9})-(\d{1,9})-(\d{1,9})/(\w+)\.json(?:#/(?:\$defs|definitions)/(\w+))?"
 )
+# The first two versions of the core schema defined the facets, as version 1-0-0 of their own files does.
+_CORE_FACET_URL = re.compile(r"https?://openlineage\.io/spec/1-0-[01]/OpenLineage\.json#/definitions/(\w+)")
+_STORE_NAME = re.compile(r"[A-Za-z][\w+.-]*")
 _DEMANDS = frozenset({"required", "dependentRequired", "enum", "format", "allOf"})
 _PER_OBJECT = 20
 _LONGEST = 120
 
 
-class _Standard(NamedTuple):
+class _Schema(NamedTuple):
     validator: Validator
     name: str
     severity: Severity = "error"
@@ -40,10 +45,12 @@ class Schemas:
         derived = orjson.loads(Path(__file__).with_name("derived.json").read_bytes())
         self._definitions: dict[str, Any] = derived["$defs"]
         # By the name of a schema's file, its versions, and in each the definition of each facet.
-        self._known: dict[str, dict[tuple[int, ...], dict[str, str]]] = {}
+        self._known: dict[str, dict[Version, dict[str, str]]] = {}
         for url, definition in derived["facets"].items():
             if parts := _FACET_URL.fullmatch(url):
                 self._known.setdefault(parts[4], {}).setdefault(_version(parts), {})[parts[5]] = definition
+        for file, earlier in EARLIER.items():
+            self._known[file] |= dict.fromkeys(earlier, self._known[file][max(self._known[file])])
         names = {
             n.removeprefix("base."): {"$ref": f"#/$defs/{n}"} for n in self._definitions if n[:5] == "base."
         }
@@ -60,22 +67,26 @@ class Schemas:
         kind = _kind(data)
         findings: list[Finding] = []
         if not (validator := self._compiled(f"base.{kind}")).is_valid(data):
-            findings += _violations("invalid-event", _Standard(validator, kind), data, (), mask)
+            findings += _violations("invalid-event", _Schema(validator, kind), data, (), mask)
         for path, facets in _facet_maps(data):
             for key, facet in facets.items():
                 url = facet.get("_schemaURL") if type(facet) is dict else None
-                standard = self._for_facet(url, key) if type(url) is str else None
-                if standard and not standard.validator.is_valid(facet):
+                schema = self._for_facet(url, key) if type(url) is str else None
+                if schema and not schema.validator.is_valid(facet) and not _is_deleted(facet, path):
                     said = {finding.path for finding in findings}
-                    found = _violations("invalid-facet", standard, facet, (*path, key), mask)
-                    findings += [finding for finding in found if finding.path not in said]
+                    found = _violations("invalid-facet", schema, facet, (*path, key), mask)
+                    found = (finding for finding in found if finding.path not in said)
+                    names_store = key == "dataSource" and _names_store(facet, data, path)
+                    findings += map(_tolerated, found) if names_store else found
         return findings
 
-    def _choose(self, url: str, key: str) -> _Standard | None:
+    def _choose(self, url: str, key: str) -> _Schema | None:
         if not url.partition("#")[0].endswith("/OpenLineage.json") and (
             own := self._custom.validator(url, key)
         ):
-            return _Standard(own, url.rpartition("/")[2])
+            return _Schema(own, url.rpartition("/")[2])
+        if core := _CORE_FACET_URL.fullmatch(url):
+            url = f"https://openlineage.io/spec/facets/1-0-0/{core[1]}.json"
         if not (parts := _FACET_URL.fullmatch(url)):
             return None
         version, versions, name = _version(parts), self._known.get(parts[4], {}), parts[5] or parts[4]
@@ -88,18 +99,18 @@ class Schemas:
             return None
         label = f"{name} {'-'.join(map(str, known))}"
         if version == known:
-            return _Standard(self._compiled(*definitions), label)
+            return _Schema(self._compiled(*definitions, version=known), label)
         if version[0] != known[0]:
             return None
         # Only the last number promises that fields keep their types. What they require may always differ.
         severity: Severity = "error" if version[:2] == known[:2] else "warning"
-        return _Standard(self._compiled(*definitions, types_only=True), label, severity)
+        return _Schema(self._compiled(*definitions, version=known, types_only=True), label, severity)
 
-    def _compile(self, *names: str, types_only: bool = False) -> Validator:
+    def _compile(self, *names: str, version: Version = (), types_only: bool = False) -> Validator:
         options = [{"$ref": f"#/$defs/{name}"} for name in names]
         definitions = {
             name: _types_only(schema) if types_only else schema
-            for name, schema in self._reachable(names).items()
+            for name, schema in as_of(version, names[0], self._reachable(names)).items()
         }
         return compile_schema(
             {"$defs": definitions, **(options[0] if len(options) == 1 else {"anyOf": options})}
@@ -120,7 +131,7 @@ def _built_in() -> Schemas:
     return Schemas()
 
 
-def _version(parts: re.Match[str]) -> tuple[int, ...]:
+def _version(parts: re.Match[str]) -> Version:
     return tuple(map(int, parts.group(1, 2, 3)))
 
 
@@ -159,10 +170,30 @@ def _facet_maps(data: dict[str, Any]) -> Iterator[tuple[KeyPath, dict[str, Any]]
                     yield (side, index, key), facets
 
 
+def _is_deleted(facet: dict[str, Any], path: KeyPath) -> bool:
+    """``_deleted`` stands in for the fields of a job's or a dataset's facet, and of no other."""
+    return facet.get("_deleted") is True and path[-1] == "facets" and path[0] != "run"
+
+
+def _names_store(facet: dict[str, Any], data: dict[str, Any], path: KeyPath) -> bool:
+    """dbt and Spark put the dataset's namespace in ``dataSource.uri``, and ``bigquery`` is no URI."""
+    uri, dataset = facet.get("uri"), data
+    for step in path[:-1]:
+        dataset = dataset[step]  # type: ignore[index]
+    return isinstance(uri, str) and (uri == dataset.get("namespace") or bool(_STORE_NAME.fullmatch(uri)))
+
+
+def _tolerated(finding: Finding) -> Finding:
+    if not (finding.path or "").endswith(".dataSource.uri"):
+        return finding
+    hint = "dbt and Spark send the store's name here. Only a consumer that checks formats refuses it."
+    return replace(finding, severity="warning", hint=hint)
+
+
 def _violations(
-    rule: str, standard: _Standard, value: Any, path: KeyPath, mask: Callable[[str], str]
+    rule: str, schema: _Schema, value: Any, path: KeyPath, mask: Callable[[str], str]
 ) -> Iterator[Finding]:
-    for error in islice(standard.validator.iter_errors(value), _PER_OBJECT):
+    for error in islice(schema.validator.iter_errors(value), _PER_OBJECT):
         where = (*path, *error.instance_path)
         if error.schema_path[-1:] in (["required"], ["dependentRequired"]):
             missing = getattr(error.kind, "property", "")
@@ -171,8 +202,8 @@ def _violations(
             actual = mask(json.dumps(error.instance, ensure_ascii=False))
             actual = actual if len(actual) <= _LONGEST else actual[:_LONGEST] + "..."
             problem = _problem(error)
-        message = f"not a valid {standard.name}: {problem}"
-        yield Finding(rule, message, standard.severity, path=path_text(where) or None, actual=actual)
+        message = f"not a valid {schema.name}: {problem}"
+        yield Finding(rule, message, schema.severity, path=path_text(where) or None, actual=actual)
 
 
 def _problem(error: ValidationError) -> str:

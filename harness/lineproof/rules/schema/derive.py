@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import pkgutil
-import re
 import types
 from enum import Enum
 from importlib import import_module
@@ -17,6 +16,8 @@ from pathlib import Path
 from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints
 
 import attrs
+
+from lineproof.rules.schema import registry
 
 _PACKAGE = "openlineage.client.generated"
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -34,8 +35,6 @@ _BEYOND_THE_CLASSES: dict[str, dict[str, Any]] = {
     "lineage.LineageJobEntry": _NAMED_IN_FULL,
     "lineage.LineageJobInput": _NAMED_IN_FULL,
 }
-# Earlier versions that demand what the class does: only optional fields have been added since.
-_SAME_DEMANDS = {"DataQualityAssertionsDatasetFacet": "1-1-0", "DataQualityMetricsDatasetFacet": "1-0-0"}
 
 
 def derive() -> dict[str, Any]:
@@ -48,10 +47,10 @@ def derive() -> dict[str, Any]:
             if isinstance(cls, type) and attrs.has(cls) and cls.__module__ == module.__name__:
                 definitions[_name(cls)] = _object(cls)
                 if issubclass(cls, base.BaseFacet) and module is not base:
-                    url = cast(Any, cls)._get_schema()
-                    facets[url] = _name(cls)
-                    if earlier := _SAME_DEMANDS.get(cls.__name__):
-                        facets[re.sub(r"\d+-\d+-\d+", earlier, url)] = _name(cls)
+                    facets[cast(Any, cls)._get_schema()] = _name(cls)
+    for name, (newest, schema) in registry.FACETS.items():
+        definitions[f"registry.{name}"] = schema | {"allOf": [{"$ref": "#/$defs/base.BaseFacet"}]}
+        facets[f"https://openlineage.io/spec/facets/{newest}/{name}.json#/$defs/{name}"] = f"registry.{name}"
     return {"openlineage-python": version("openlineage-python"), "facets": facets, "$defs": definitions}
 
 
