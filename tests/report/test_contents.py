@@ -43,6 +43,17 @@ def report(cli, tmp_path):
     return make
 
 
+def coverage(index, owner):
+    """For each field of that owner's events, how many values were checked and how many there are."""
+    data, counts = index["coverage"], {}
+    for tally in data["tallyOfEvent"]:
+        for number, seen, checked in data["tallies"][tally]:
+            if (field := data["fields"][number])["group"].startswith(owner):
+                before = counts.get(field["path"], (0, 0))
+                counts[field["path"]] = before[0] + checked, before[1] + seen
+    return counts
+
+
 def outline(index):
     return ["  " * depth + label for depth, label, *_ in index["timeline"]]
 
@@ -170,17 +181,24 @@ def test_coverage_counts_only_what_an_expectation_checked(report, tmp_path, form
             every_event: {run.facets.airflow.task.retries: 0}
             start: {run.facets.airflow.task.queue: q, "inputs[1].name": people}
     """
-    index, packed = report(events if form == "lines" else tmp_path / "array.json", expected)
-    fields = {f["path"]: f for f in index["coverage"]["fields"] if f["group"].startswith("task")}
-    counts = {path: (field["checked"], field["seen"]) for path, field in fields.items()}
+    index, _ = report(events if form == "lines" else tmp_path / "array.json", expected)
+    counts = coverage(index, "task")
     assert [counts[path] for path in ("task.retries", "task.queue", "task.task_id", "inputs[].name")] == [
         (2, 2),
         (1, 2),
         (0, 2),
         (1, 4),
     ]
-    assert [f["seen"] for f in index["coverage"]["fields"] if f["path"] == "tasks.*.ui_label"] == [4]
-    assert packed[fields["task.queue"]["event"]]["eventType"] == "COMPLETE"
+    assert coverage(index, "DAG")["tasks.*.ui_label"] == (0, 4)
+
+
+def test_coverage_has_one_field_for_the_states_of_all_tasks(report):
+    events = shop.dag_run()
+    states = {"a": "success", "group.b": "failed", "c": "skipped"}
+    events[1]["run"]["facets"]["airflowState"] = shop.facet(dagRunState="success", tasksState=states)
+    index, _ = report(events, "dag: shop\nruns: [{task: a}]")
+    counts = coverage(index, "DAG")
+    assert {path: counts[path] for path in counts if "tasksState" in path} == {"tasksState.*": (0, 3)}
 
 
 def test_a_finding_stays_with_its_own_capture_when_runids_repeat(tmp_path):

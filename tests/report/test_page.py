@@ -1,173 +1,196 @@
-"""The page in headless Chromium."""
+"""What each view of the page shows, in Chromium and Firefox."""
 
 import json
 
 import pytest
 
-from lineproof.captures import Capture
-from lineproof.model.findings import Finding, ScenarioVerdict, Verdict
+from lineproof.captures import Capture, save
+from lineproof.model.findings import CheckOutcome, Finding, Location, ScenarioVerdict, Verdict
 from lineproof.output.html import write_report
+from support import airflow_events as made
 from support import shop
+from support.regressions import capture_path
 
-expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-expect.set_options(timeout=30_000)
-
-EXPECTED = """\
-dag: shop
-runs:
-  - task: extract
-  - task: load
-    each: [{try: 1, ends: FAIL}, {try: 2}]
-    complete:
-      run.facets.airflow.task: {retries: 3, pool: small}
-"""
-
-
-@pytest.fixture
-def write(cli, tmp_path):
-    def make(events, expected=None):
-        argv = [shop.write(tmp_path / "events.jsonl", events), "--output", tmp_path / "report.html"]
-        if expected:
-            (tmp_path / "shop.yaml").write_text(expected)
-            argv += ["--expected", tmp_path / "shop.yaml"]
-        assert cli("report", *argv)[0] in (0, 1)
-        return tmp_path / "report.html"
-
-    return make
-
-
-@pytest.fixture
-def failing(write):
-    orders = [{"namespace": "db", "name": "orders"}]
-    task = {"retries": 1, "weight": 1.0, "ticket": 2**60 + 1}
-    events = [
-        *shop.dag_run(took=10, tasks={"extract": {"downstream_task_ids": ["load"]}}),
-        *shop.task_run("extract", outputs=orders, sql='SELECT "needle"'),
-        *shop.task_run("load", task=task, at=3, ends="FAIL", inputs=orders),
-        *shop.task_run("load", task=task, at=5, took=2.5, instance={"try_number": 2}, inputs=orders),
-    ]
-    return write(events, EXPECTED)
-
-
-def labels(page):
-    return page.locator("#timeline .label")
-
-
-def open_tab(page, name):
-    page.locator("#tabs button", has_text=name).click()
+LABELS = "#timeline .label"
+NODE_NAMES = ".node text:first-of-type"
 
 
 def test_a_finding_is_shown_beside_its_event(visit, failing):
     page = visit(failing)
-    expect(page.locator("#verdict")).to_have_text("Failed")
-    page.locator("#findings .row", has_text="task.retries").click()
-    expect(page.locator("#detail h2")).to_have_text("shop.load, try 2")
-    expect(page.locator(".card").first.locator(".versus pre")).to_have_text(["3", "1"])
-    expect(page.locator(".card").first).to_contain_text("shop.yaml:7")
-    expect(page.locator("#detail [aria-selected=true]")).to_contain_text("COMPLETE")
-    expect(page.locator(".line.flagged")).to_have_text("retries: 1")
-    expect(page.locator(".line.flagged")).to_be_in_viewport()
-    expect(page.locator(".remark")).to_have_text(['pool is missing: expected "small"', "expected 3"])
-    expect(page.locator(".json")).to_contain_text(f"ticket: {2**60 + 1}weight: 1.0")
+    page.shows("#verdict", "Failed")
+    page.click("#findings .row", "task.retries")
+    page.shows("#detail h2", "shop.load, try 2")
+    page.shows(".card:first-of-type .versus pre", "3", "1")
+    page.mentions(".card:first-of-type", "shop.yaml:7")
+    page.mentions("#detail [aria-selected=true]", "COMPLETE")
+    page.shows(".line.flagged", "retries: 1")
+    (line,), (pane,) = page.boxes(".line.flagged"), page.boxes(".json")
+    assert pane["top"] <= line["top"] < line["bottom"] <= pane["bottom"]
+    page.shows(".remark", 'pool is missing: expected "small"', "expected 3")
+    page.mentions(".json", f"ticket: {2**60 + 1}weight: 1.0")
 
 
 def test_the_timeline_draws_folds_and_follows_the_keyboard(visit, failing):
     page = visit(failing, "#timeline")
-    expect(labels(page)).to_have_text(["shop · first", "extract", "load", "try 1", "try 2"])
-    whole, last = (page.locator(".span").nth(row).bounding_box() for row in (0, 4))
+    page.shows(LABELS, "shop · first", "extract", "load", "try 1", "try 2")
+    whole, *_, last = page.boxes(".span")
     assert (last["x"] - whole["x"]) / whole["width"] == pytest.approx(0.5, abs=0.01)
     assert last["width"] / whole["width"] == pytest.approx(0.25, abs=0.01)
-    labels(page).nth(2).click()
-    expect(labels(page)).to_have_text(["shop · first", "extract", "load"])
-    expect(page.locator("#timeline .pill")).to_have_text("2")
-    for key in ("ArrowRight", "ArrowDown"):
-        page.keyboard.press(key)
-    expect(page.locator("#detail h2")).to_have_text("shop.load, try 1")
-    page.reload()
-    expect(page.locator("#timeline [aria-selected=true] .label")).to_have_text("try 1")
-    page.get_by_label("with findings").check()
-    expect(labels(page)).to_have_text(["shop · first", "load", "try 2"])
-
-
-def test_search(visit, failing):
-    page = visit(failing, "#timeline")
-    page.keyboard.press("/")
-    page.keyboard.type("LOAD, fail")
-    expect(labels(page)).to_have_text(["shop · first", "load", "try 1"])
-    page.fill("#search", 'select "needle"')
-    expect(page.locator("#matches")).to_have_text("1 run, searching inside events")
-    labels(page).get_by_text("extract").click()
-    expect(page.locator(".line.hit")).to_contain_text("needle")
-    page.fill("#search", "no such thing")
-    expect(page.locator("#timeline .empty")).to_have_text("No run matches.")
+    page.click(LABELS, "load")
+    page.shows(LABELS, "shop · first", "extract", "load")
+    page.shows("#timeline .pill", "2")
+    page.press("RIGHT", "DOWN")
+    page.shows("#detail h2", "shop.load, try 1")
+    page.click("input[name=faulty]")
+    page.shows(LABELS, "shop · first", "load", "try 2")
 
 
 def test_the_graph_runs_from_writer_to_dataset_to_reader(visit, failing):
     page = visit(failing, "#graph")
-    expect(page.locator(".node")).to_have_count(4)
-    boxes = [
-        page.locator(".node", has=page.locator(f"text:text-is('{name}')"))
-        for name in ("shop", "extract", "orders", "load")
-    ]
-    lefts = [box.bounding_box()["x"] for box in boxes]
-    assert lefts == sorted(set(lefts))
-    expect(page.locator(".node.error")).to_contain_text("2 errors")
-    boxes[2].click()
-    expect(page.locator("#detail h3, #detail li")).to_have_text(
-        ["Written by", "shop.extract", "Read by", "shop.load"]
-    )
+    page.find(".node")
+    lefts = dict(zip(page.texts(NODE_NAMES), (box["x"] for box in page.boxes(".node")), strict=True))
+    assert sorted(lefts, key=lefts.get) == ["shop", "extract", "orders", "load"]
+    page.mentions(".node.error", "2 errors")
+    page.click(".node.dataset")
+    page.shows("#detail h3, #detail li", "Written by", "shop.extract", "Read by", "shop.load")
+
+
+def test_the_graph_shows_columns_and_their_sources(visit, write):
+    orders = shop.table("orders", "id", "amount", "note")
+    totals = shop.table("totals", "key", "total", key=["orders.id"], total=["orders.amount"])
+    chart = shop.table("chart", height=["totals.total"])
+    events = shop.task_run("sum", inputs=[orders], outputs=[totals])
+    events += shop.task_run("draw", inputs=[shop.table("totals")], outputs=[chart], at=3)
+    page = visit(write(shop.dag_run() + events), "#graph")
+    page.click(".node.dataset", "totals")
+    page.shows("#detail td", "key", "orders.id", "total", "orders.amount")
+    page.click("#detail td .link", "total")
+    page.shows(".node title", "totals.total", "orders.amount", "chart.height")
+    page.shows("#detail h3, #detail li", "Comes from", "orders.amount", "Feeds", "chart.height")
+    page.click("input[name=columns]")
+    page.mentions("#graph .bar-top", "3 jobs, 3 datasets")
+    page = visit(write(shop.dag_run() + events), "#graph?columns=1")
+    page.mentions("#graph .bar-top", "5 columns")
+    assert len(page.texts(".edge.column")) == 3
+
+
+def test_the_graph_lists_its_gaps(visit, write):
+    events = shop.dag_run() + shop.task_run("tidy", task={"operator_class": "BashOperator"})
+    page = visit(write(events), "#graph")
+    page.click("#graph .link", "Gaps")
+    page.shows("#detail h3, #detail li", "Tasks with no lineage, by operator", "BashOperator: shop.tidy")
 
 
 def test_a_cycle_in_the_graph(visit, write):
-    table = [{"namespace": "db", "name": "orders"}]
+    table = [shop.table("orders")]
     page = visit(write(shop.events("merge", shop.run_id(), {}, inputs=table, outputs=table)), "#graph")
-    expect(page.locator("#verdict")).to_have_text("Passed")
-    expect(page.locator(".edge.data")).to_have_count(2)
+    page.shows("#verdict", "Passed")
+    page.shows(".edge.data", "", "")
+
+
+def test_long_names_keep_the_part_in_which_they_differ(visit, write):
+    regions = ["americas", "europe"]
+    name = "load_the_daily_partition_of_the_orders_table_from_the_{}_region_into_the_warehouse_staging_area"
+    events = [event for region in regions for event in shop.task_run(name.format(region))]
+    page = visit(write(shop.dag_run() + events), "#graph")
+    for region in regions:
+        page.mentions(NODE_NAMES, region)
+    page.open_tab("Timeline")
+    page.find(LABELS, "europe")
+    in_sight = """
+        const part = [...document.querySelectorAll("#timeline .label span")]
+            .find((one) => one.textContent.includes(arguments[0]));
+        const word = new Range(), at = part.textContent.indexOf(arguments[0]);
+        word.setStart(part.firstChild, at);
+        word.setEnd(part.firstChild, at + arguments[0].length);
+        const right = (thing) => thing.getBoundingClientRect().right;
+        return right(word) < Math.min(right(part), right(part.closest(".name")));
+    """
+    assert all(page.script(in_sight, region) for region in regions)
 
 
 def test_coverage_lists_the_fields_that_nothing_checks(visit, failing):
     page = visit(failing, "#coverage")
-    page.fill("#search", "task.")
-    fields = page.locator("#coverage .row .mono")
-    expect(fields).to_have_text(["task.task_id", "task.ticket", "task.weight"])
-    fields.last.click()
-    expect(page.locator(".line.pointed")).to_have_text("weight: 1.0")
-    page.get_by_label("show covered fields too").check()
-    expect(page.locator("#coverage .row", has_text="task.retries")).to_contain_text("1 of 4 values")
+    page.search("task.")
+    page.shows("#coverage .row .mono", "task.task_id", "task.ticket", "task.weight")
+    page.click("#coverage .row .mono", "task.weight")
+    page.shows(".line.pointed", "weight: 1.0")
+    page.click("input[name=covered]")
+    page.mentions("#coverage .row", "task.retries1 of 6 values")
 
 
-def test_a_pass_says_what_was_enriched_waived_unchecked_and_skipped(visit, tmp_path):
+def test_a_failed_scenario_names_each_findings_task_and_try_and_links_to_it(visit, failing):
+    page = visit(failing, "#scenarios")
+    page.click("#scenarios .row", "failed")
+    page.shows("#detail h2", "shop")
+    page.shows(".card > .link", "shop.load, try 2", "shop.load, try 2")
+    page.click(".card > .link")
+    page.shows("#detail h2", "shop.load, try 2")
+    page.mentions("#detail [aria-selected=true]", "COMPLETE")
+
+
+def test_another_producers_failure_has_a_row_among_the_scenarios(visit, write):
+    spark = shop.events("spark_app", shop.run_id("spark"), {}, ends=None)
+    page = visit(write(shop.dag_run() + shop.task_run("load") + spark), "#scenarios")
+    page.shows("#verdict", "Failed")
+    page.shows("#scenarios .pill:is(.failed, .passed)", "failed", "passed")
+    page.click("#scenarios .row", "failed")
+    page.shows(".card > .link", "spark_app")
+
+
+def test_the_outcome_of_every_check_is_shown(visit, tmp_path):
     verdict = Verdict(
-        findings=(Finding("not-emitted", "not emitted by this provider", "unchecked"),),
+        findings=(Finding("not-emitted", "not emitted by this provider", "unchecked", "shop"),),
         scenarios=(
             ScenarioVerdict("shop", "passed", enriched=True),
             ScenarioVerdict("old", "skipped", "needs Airflow 2"),
         ),
-        waived=(Finding("event-too-large", "too large", run_id=shop.run_id("first")),),
+        waived=(Finding("event-too-large", "too large", scenario="shop", run_id=shop.run_id("first")),),
+        checks=(
+            CheckOutcome("runs: shop.load", "passed", "shop"),
+            CheckOutcome("runs: shop.poll", "unchecked", "shop", Location("shop.yaml", 9), "no ledger"),
+            CheckOutcome("event-too-large", "waived", "shop", reason="known"),
+        ),
     )
     write_report([Capture.of(shop.dag_run())], verdict, (), tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
-    expect(page.locator("header")).to_contain_text("Passed lineproof: 2 scenarios 1 unchecked · 1 waived")
-    expect(page.locator("#notes")).to_have_text("The loop-facts add-on enriched the events of shop.")
-    expect(page.locator(".card")).to_contain_text("event-too-large · waived")
-    open_tab(page, "Scenarios")
-    expect(page.locator("#scenarios .row").first).to_contain_text("needs Airflow 2")
+    page.shows("#verdict", "Passed")
+    page.mentions("#summary", "3 checks: 1 passed, 1 waived, 1 not evaluated · 1 run")
+    page.shows("#notes li", "The loop-facts add-on enriched the events of shop.")
+    page.mentions(".card", "event-too-large · waived")
+    page.open_tab("Scenarios")
+    page.mentions("#scenarios .row:first-child", "needs Airflow 2")
+    page.open_tab("Checks")
+    page.shows("#checks .label", "not evaluated", "runs: shop.poll", "waived", "event-too-large", "passed")
+    page.click("#checks .row", "shop.poll")
+    page.shows("#detail dd", "not evaluated", "no ledger", "shop.yaml:9", "shop")
+
+
+def test_a_stubbed_task_is_marked(visit, write, tmp_path):
+    ledger = made.ledger(made.execution(stubbed="returns"))
+    save([Capture.of(made.dag_run(*made.task_run()), ledger)], tmp_path / "e.jsonl")
+    page = visit(write(tmp_path / "e.jsonl"), "#timeline")
+    page.click("#timeline .row", "stubbed")
+    page.mentions("#detail dd", "a stub returned a value; the task's own code did not run")
+    page.open_tab("Graph")
+    page.mentions(".node", "stubbed · 1 run")
 
 
 def test_event_text_stays_text(visit, write):
     text = '</script><!--<script><img src=x><b id="bold">$title $data ${1}</b>'
-    dataset = [{"namespace": text, "name": text}]
+    dataset = shop.table(text, text, namespace=text)
     events = shop.task_run(
-        text, name=text, task={text: text, "__proto__": {"a": 1}}, outputs=dataset, ends=None
+        text, name=text, task={text: text, "__proto__": {"a": 1}}, outputs=[dataset], ends=None
     )
     page = visit(write(events, "dag: shop\nruns: [{task: load}]"))
-    for name in ("Findings", "Graph", "Coverage", "Scenarios", "Timeline"):
-        open_tab(page, name)
-        expect(page.locator("img, #bold")).to_have_count(0)
-    labels(page).last.click()
-    expect(labels(page).last).to_have_text(text)
-    expect(page.locator(".json")).to_contain_text(f"{text}: {json.dumps(text)}")
-    expect(page.locator(".json")).to_contain_text("__proto__")
+    for name in page.texts("#tabs button")[::-1]:
+        page.open_tab(name.split()[0])
+        page.shows("img, #bold")
+    page.click("#timeline .row:last-child .label", text)
+    page.mentions(".json", f"{text}: {json.dumps(text)}")
+    page.mentions(".json", "__proto__")
+    page.search(text[:20])
+    page.shows("#matches", "1 run")
 
 
 @pytest.mark.parametrize(
@@ -175,10 +198,10 @@ def test_event_text_stays_text(visit, write):
 )
 def test_malformed_events_still_give_a_page(visit, write, events):
     page = visit(write(events))
-    expect(page.locator("#verdict")).to_have_text("Failed")
-    expect(page.locator(".card").first).to_be_visible()
+    page.shows("#verdict", "Failed")
+    assert page.find(".card").is_displayed()
     for name in ("Timeline", "Graph", "Coverage"):
-        open_tab(page, name)
+        page.open_tab(name)
 
 
 def test_ten_thousand_runs(visit, write):
@@ -188,23 +211,23 @@ def test_ten_thousand_runs(visit, write):
         events += shop.task_run(
             f"t{task}", instance={"map_index": index}, at=number, ends=None, sql=f"SELECT {number};"
         )
-    page = visit(write(events))
-    expect(page.locator("#summary")).to_contain_text("10,000 errors · 10,001 runs")
-    open_tab(page, "Timeline")
-    page.locator("#timeline .tree").press("End")
-    expect(page.locator("#detail h2")).to_have_text("shop.t999, map index 9, try 1")
-    expect(page.locator(".json")).to_contain_text("SELECT 9999;")
-    assert page.evaluate("document.querySelectorAll('*').length") < 2000
-    page.fill("#search", "select 7654;")
-    expect(labels(page)).to_have_text(["shop · first", "t765", "map index 4"])
-    open_tab(page, "Graph")
-    expect(page.locator(".node")).to_have_count(2)
-    page.fill("#search", "")
-    expect(page.locator("#graph .bar-top")).to_contain_text("Showing a part of 1,001 jobs and datasets")
+    page = visit(write(events), "#timeline")
+    page.mentions("#summary", "10,000 errors")
+    page.focus("#timeline .tree")
+    page.press("END")
+    page.shows("#detail h2", "shop.t999, map index 9, try 1")
+    page.mentions(".json", "SELECT 9999;")
+    assert page.script("return document.querySelectorAll('*').length") < 2000
+    page.search("select 7654;")
+    page.shows(LABELS, "shop · first", "t765", "map index 4")
+    page.open_tab("Graph")
+    page.shows(NODE_NAMES, "t765", "shop")
+    page.search("")
+    page.mentions("#graph .bar-top", "Showing a part of 1,001 jobs and datasets")
 
 
-def test_the_real_loop_capture(visit, cli, shared, tmp_path):
-    cli("report", shared / "regressions/loop-shared-runid/buggy.jsonl", "--output", tmp_path / "report.html")
-    page = visit(tmp_path / "report.html")
-    expect(page.locator("#notes")).to_contain_text("31 executions share 15 runIds")
-    expect(page.locator(".card b").first).to_have_text("runid-reused")
+def test_the_real_loop_capture(visit, write):
+    page = visit(write(capture_path("loop-shared-runid", "buggy")))
+    page.mentions("#notes", "31 executions share 15 runIds")
+    page.shows(".card:first-of-type b", page.texts("#findings .label")[0])
+    page.mentions("#findings .label", "runid-reused")

@@ -34,7 +34,8 @@ def write_report(
     for capture in captures:
         contents.add(capture, expected.get(capture, ()) if isinstance(expected, Mapping) else expected)
     title = contents.mask(title or _title(captures, verdict))
-    write_atomically(output, document(title, contents.index(verdict), contents.events.chunks()))
+    page = document(title, contents.summary(verdict), contents.index(verdict), contents.events.chunks())
+    write_atomically(output, page)
 
 
 def _title(captures: Sequence[Capture], verdict: Verdict) -> str:

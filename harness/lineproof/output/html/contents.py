@@ -4,28 +4,32 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 from lineproof.captures import Capture
-from lineproof.captures.index import canonical, run_id_of
+from lineproof.captures.index import RunIndex, canonical, run_id_of
 from lineproof.captures.secrets import Secrets, may_hold_credentials
 from lineproof.captures.summary import RunSummary, in_time_order
 from lineproof.expected import ExpectedFile
 from lineproof.expected.template.paths import parse_path
+from lineproof.lineage import Graph, views
+from lineproof.lineage.flow import Flow
 from lineproof.model.errors import LineproofError
-from lineproof.model.findings import Finding, Location, Verdict
+from lineproof.model.findings import OTHER_JOBS, Finding, Location, Verdict
 from lineproof.model.ledger import Execution
 from lineproof.model.runs import Event, describe
 from lineproof.model.times import instant
+from lineproof.output.html import outcomes
 from lineproof.output.html.coverage import Coverage, checked_paths
-from lineproof.output.html.graph import Graph
+from lineproof.output.html.graph import PageGraph
 from lineproof.output.html.packing import PackedEvents
 from lineproof.output.html.timeline import Row, inferred_iterations, timeline
+from lineproof.output.text.digest import counted
 
-_GRAVITY = ("error", "warning", "unchecked", "waived")
+_BY_SEVERITY = ("error", "warning", "unchecked", "waived")
 # lineproof's own words, which the page acts on. A password such as "secret" must not garble them.
-_OWN_WORDS = frozenset({"rule", "severity", "status", "kind", "ends", "edges"})
+_NEVER_MASKED = frozenset({"rule", "severity", "status", "kind", "ends", "edges", "tallies"})
 _FINDING_FIELDS = [field.name for field in fields(Finding)]
 
 
@@ -40,19 +44,22 @@ class Contents:
         self._runs: list[dict[str, Any]] = []
         #: For a runId, or a place in a capture, the runs that it may mean.
         self._candidates: dict[str | Location, list[int]] = defaultdict(list)
+        #: For a run, the name of its scenario, if there is one of that name.
+        self._scenarios: dict[int, str | None] = {}
         self._rows: list[Row] = []
-        self._graph = Graph()
+        self._graph = PageGraph(views.whole(Flow(Graph.of(captures))), self._secrets.mask)
         self._coverage: Coverage | None = None
         self._versions: dict[str, None] = {}
 
     def add(self, capture: Capture, expected: Sequence[ExpectedFile]) -> None:
-        traces = capture.index()
-        inferred = inferred_iterations(traces)
-        numbers = {run_id: len(self._runs) + at for at, run_id in enumerate(traces.by_id)}
-        for run_id, trace in traces.by_id.items():
+        run_index = capture.index()
+        inferred = inferred_iterations(run_index)
+        numbers = {run_id: len(self._runs) + at for at, run_id in enumerate(run_index.by_id)}
+        for run_id, summary in run_index.by_id.items():
             self._candidates[run_id].append(len(self._runs))
-            self._runs.append(_run(trace, inferred.get(run_id)))
-        self._rows.extend(timeline(traces, numbers, inferred))
+            self._runs.append(_run(summary, inferred.get(run_id)))
+            self._scenarios[numbers[run_id]] = summary.scenario or _dag_of(summary, run_index)
+        self._rows.extend(timeline(run_index, numbers, inferred))
         checked = checked_paths(capture, expected)
         if expected or checked:
             self._coverage = self._coverage or Coverage()
@@ -61,20 +68,21 @@ class Contents:
             number, data = self._add_event(event), event.data
             order[number] = in_time_order(instant(data.get("eventTime")), event.type, 0)
             named = run_id_of(data)
-            owner = None if named is None else traces.by_id.get(named)
+            owner = None if named is None else run_index.by_id.get(named)
             if owner is None:
                 loose.append(len(self._runs))
                 self._runs.append({"label": _loose_label(event), "events": []})
             run = numbers[owner.run_id] if owner else loose[-1]
             self._runs[run]["events"].append(number)
             self._candidates[event.location].append(run)
-            self._graph.add_event(data)
+            if owner and owner.job.kind == "dag":
+                self._graph.add_tasks(owner.job, data)
             if self._coverage:
                 paths = checked.get((named, event.type, event.location), set())
                 self._coverage.add(number, owner.job.kind if owner else "other", data, paths)
-        for run_id, trace in traces.by_id.items():
+        for run_id, summary in run_index.by_id.items():
             self._runs[numbers[run_id]]["events"].sort(key=order.__getitem__)
-            self._graph.add_run(trace, traces, numbers[run_id])
+            self._graph.add_run(summary.job, numbers[run_id])
         if loose:
             self._rows.append(Row(0, "Events outside any run", None, None, None))
             self._rows.extend(Row(1, self._runs[run]["label"], run, None, None) for run in loose)
@@ -82,17 +90,28 @@ class Contents:
             if version:
                 self._versions[f"{name} {version}"] = None
 
+    def summary(self, verdict: Verdict) -> str:
+        sizes = counted(len(self._scenarios), "run"), counted(self.events.count, "event")
+        return self.mask(" · ".join([*outcomes.totals(verdict), *sizes, *self._versions]))
+
     def index(self, verdict: Verdict) -> dict[str, Any]:
         """All that the page reads at once: everything but the events themselves."""
         files = {file: at for at, file in enumerate(dict.fromkeys(place.file for place in self._places))}
+        scenarios = outcomes.scenario_rows(verdict)
+        rows = {name: at for at, name in enumerate(scenarios)}
+        outside = rows.get(outcomes.NO_SCENARIO)
         findings = [self._finding(finding) for finding in verdict.findings]
         findings += [self._finding(finding) | {"severity": "waived"} for finding in verdict.waived]
-        findings.sort(key=lambda finding: (_GRAVITY.index(finding["severity"]), finding["rule"]))
+        findings.sort(key=lambda finding: (_BY_SEVERITY.index(finding["severity"]), finding["rule"]))
+        for finding in findings:
+            finding["scenarioIndex"] = rows.get(finding.get("scenario", ""), outside)
+        for number, name in self._scenarios.items():
+            self._runs[number]["scenarioIndex"] = rows.get(name or "", rows.get(OTHER_JOBS, outside))
         index = {
             "ok": verdict.ok,
-            "notes": verdict.notes,
-            "versions": list(self._versions),
-            "scenarios": [asdict(scenario) for scenario in verdict.scenarios],
+            "notes": list(outcomes.notes(verdict)),
+            "scenarios": list(scenarios.values()),
+            "checks": outcomes.check_rows(verdict),
             "findings": findings,
             "runs": self._runs,
             "timeline": self._rows,
@@ -121,7 +140,7 @@ class Contents:
             return self.mask(value)
         if isinstance(value, dict):
             return {
-                key: item if key in _OWN_WORDS else self._masked_index(item) for key, item in value.items()
+                key: item if key in _NEVER_MASKED else self._masked_index(item) for key, item in value.items()
             }
         return [self._masked_index(item) for item in value] if isinstance(value, list | tuple) else value
 
@@ -162,18 +181,24 @@ def _keys(path: str | None) -> Sequence[object] | None:
         return None
 
 
-def _run(trace: RunSummary, inferred: int | None) -> dict[str, Any]:
-    times = [mark.time for mark in trace.events if mark.time is not None]
+def _dag_of(summary: RunSummary, run_index: RunIndex) -> str | None:
+    parent = run_index.named(summary.parent)
+    return summary.job.dag or (parent.job.dag if parent else None)
+
+
+def _run(summary: RunSummary, inferred: int | None) -> dict[str, Any]:
+    times = [event.time for event in summary.events if event.time is not None]
     facts: dict[str, Any] = {
-        "id": trace.run_id,
-        "label": describe(trace.job.name, inferred, *trace.position[1:]) if inferred else trace.label,
+        "id": summary.run_id,
+        "label": describe(summary.job.name, inferred, *summary.position[1:]) if inferred else summary.label,
         "inferred": bool(inferred) or None,
-        "ends": trace.end and trace.end.type,
+        "ends": summary.end and summary.end.type,
         "began": min(times, default=None),
         "ended": max(times, default=None),
-        "scenario": trace.scenario,
-        "dagRun": trace.job.dag_run_id,
-        "ledger": "; ".join(_ledger_words(record) for record in trace.records) or None,
+        "scenario": summary.scenario,
+        "dagRun": summary.job.dag_run_id,
+        "ledger": "; ".join(_ledger_words(record) for record in summary.records) or None,
+        "stubbed": summary.execution and summary.execution.stubbed,
         "events": [],
     }
     return {name: value for name, value in facts.items() if value is not None}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from lineproof import matching
@@ -13,6 +14,7 @@ from lineproof.expected import ExpectedFile
 from lineproof.model.findings import Location
 from lineproof.model.runs import Event
 from lineproof.model.values import KeyPath, path_text
+from lineproof.normalize.places import holds_names
 from lineproof.verify.parts import divide
 
 #: A run's id, an event's type and its place. The place alone will not do: an array's events can share a line.
@@ -21,14 +23,6 @@ _OWNERS = {"dag": "DAG", "task": "task", "other": "other job"}
 # Every facet has these, and the schema rules check them.
 _BOILERPLATE = frozenset({"_producer", "_schemaURL"})
 _ANY_ITEM, _ANY_KEY = -1, -2
-# Their keys are the user's own names, so they are counted together, as the items of a list are.
-_BY_NAME: frozenset[KeyPath] = frozenset(
-    {
-        ("job", "facets", "airflow", "tasks"),
-        ("job", "facets", "airflow", "taskGroups"),
-        ("outputs", _ANY_ITEM, "facets", "columnLineage", "fields"),
-    }
-)
 
 
 def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[EventKey, set[KeyPath]]:
@@ -52,31 +46,26 @@ def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[Event
     return checked
 
 
-@dataclass(slots=True)
-class _Field:
-    seen: int
-    checked: int
-    #: An event that has it, unchecked if there is such a one, and its path there.
-    event: int
-    keys: KeyPath
-
-
 class Coverage:
-    """Counts, for each field of each kind of job, the values that there are and those that were checked."""
+    """Counts, for each field of each event, the values that there are and those that were checked.
+
+    The page adds the counts up, since a search picks the events. Events that are alike share one tally.
+    """
 
     def __init__(self) -> None:
-        self._fields: dict[str, dict[KeyPath, _Field]] = defaultdict(dict)
-        self._sets: dict[frozenset[KeyPath], int] = {}
-        self._set_of_event: dict[int, int] = {}
+        #: Each of these numbers its keys.
+        self._fields: dict[tuple[str, KeyPath], int] = {}
+        self._paths: dict[frozenset[KeyPath], int] = {}
+        self._tallies: dict[tuple[tuple[int, int, int], ...], int] = {(): 0}
+        #: For an event's number, its checked paths and its tally.
+        self._events: dict[int, tuple[int, int]] = {}
 
     def add(self, number: int, kind: str, data: dict[str, Any], paths: set[KeyPath]) -> None:
-        if paths:
-            self._set_of_event[number] = self._sets.setdefault(frozenset(paths), len(self._sets))
-        fields = self._fields[kind]
+        counts: dict[KeyPath, list[int]] = defaultdict(lambda: [0, 0])
 
         def walk(value: Any, keys: KeyPath, shape: KeyPath, covered: bool) -> None:
             is_list = type(value) is list
-            step = _ANY_ITEM if is_list else _ANY_KEY if shape in _BY_NAME else None
+            step = _ANY_ITEM if is_list else _ANY_KEY if _keyed_by_name(shape) else None
             for key, child in enumerate(value) if is_list else value.items():
                 if key in _BOILERPLATE:
                     continue
@@ -84,36 +73,43 @@ class Coverage:
                 checked = covered or inner in paths
                 if child and type(child) in (dict, list):
                     walk(child, inner, form, checked)
-                elif (field := fields.get(form)) is None:
-                    fields[form] = _Field(1, int(checked), number, inner)
                 else:
-                    if not checked and field.checked == field.seen:
-                        field.event, field.keys = number, inner
-                    field.seen += 1
-                    field.checked += checked
+                    count = counts[form]
+                    count[0] += 1
+                    count[1] += checked
 
         walk(data, (), (), () in paths)
+        tally = tuple(
+            (_number(self._fields, (kind, shape)), seen, checked) for shape, (seen, checked) in counts.items()
+        )
+        self._events[number] = _number(self._paths, frozenset(paths)), _number(self._tallies, tally)
 
     def as_json(self, events: int) -> dict[str, Any]:
+        numbers = [self._events.get(number, (None, 0)) for number in range(events)]
         return {
-            "fields": sorted(self._rows(), key=lambda row: (row["group"].lower(), row["path"])),
-            "paths": [sorted(paths, key=path_text) for paths in self._sets],
-            "ofEvent": [self._set_of_event.get(number) for number in range(events)],
+            "fields": [_field(kind, shape) for kind, shape in self._fields],
+            "paths": [sorted(paths, key=path_text) for paths in self._paths],
+            "tallies": list(self._tallies),
+            "pathsOfEvent": [paths for paths, _ in numbers],
+            "tallyOfEvent": [tally for _, tally in numbers],
         }
 
-    def _rows(self) -> Iterator[dict[str, Any]]:
-        for kind, fields in self._fields.items():
-            for shape, field in fields.items():
-                in_facet = len(shape) > 3 and shape[1] == "facets"
-                yield {
-                    "group": f"{_OWNERS[kind]} events" + (f": {path_text(shape[:3])}" if in_facet else ""),
-                    "path": _spelled(shape[3:] if in_facet else shape),
-                    "seen": field.seen,
-                    "checked": field.checked,
-                    "event": field.event,
-                    "keys": field.keys,
-                }
+
+def _number(numbers: dict[Any, int], key: object) -> int:
+    return numbers.setdefault(key, len(numbers))
 
 
-def _spelled(shape: KeyPath) -> str:
-    return path_text(shape).replace(f"[{_ANY_ITEM}]", "[]").replace(f"[{_ANY_KEY}]", ".*")
+@lru_cache(maxsize=4096)
+def _keyed_by_name(shape: KeyPath) -> bool:
+    """Keys that are the user's names for tasks or columns count as one field, as a list's items do."""
+    return holds_names(tuple("*" if step == _ANY_KEY else str(step) for step in shape if step != _ANY_ITEM))
+
+
+def _field(kind: str, shape: KeyPath) -> dict[str, Any]:
+    in_facet = len(shape) > 3 and shape[1] == "facets"
+    path = path_text(shape[3:] if in_facet else shape)
+    return {
+        "group": f"{_OWNERS[kind]} events" + (f": {path_text(shape[:3])}" if in_facet else ""),
+        "path": path.replace(f"[{_ANY_ITEM}]", "[]").replace(f"[{_ANY_KEY}]", ".*"),
+        "shape": [step if isinstance(step, str) else None for step in shape],
+    }

@@ -13,32 +13,22 @@ from typing import Any
 import orjson
 
 # They share one scope, in this order.
-_SCRIPTS = (
-    "elements",
-    "data",
-    "tree",
-    "json",
-    "detail",
-    "timeline",
-    "findings",
-    "coverage",
-    "layout",
-    "graph",
-    "main",
-)
+_SCRIPTS = """
+    elements names data address search tree json detail
+    timeline findings scenarios checks coverage nodes layout graph main
+""".split()  # noqa: SIM905
 
 
-def document(title: str, index: dict[str, Any], chunks: Iterable[bytes]) -> Iterator[bytes]:
+def document(title: str, summary: str, index: dict[str, Any], chunks: Iterable[bytes]) -> Iterator[bytes]:
     style = _read("page.css")
     script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     # Should event text ever be taken for markup, the browser would still run and fetch nothing.
     policy = f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}"
     head, tail = _read("page.html").split("$data")
-    yield (
-        Template(head)
-        .substitute(title=html.escape(title), policy=policy, style=style)
-        .encode(errors="replace")
-    )
+    verdict = "Passed" if index["ok"] else "Failed"
+    heading = {"title": title, "summary": summary, "verdict": verdict, "status": verdict.lower()}
+    escaped = {name: html.escape(text) for name, text in heading.items()}
+    yield Template(head).substitute(escaped, policy=policy, style=style).encode(errors="replace")
     # Only "<" could end the element early, and in JSON it occurs only inside strings.
     yield b'<script type="application/json" id="index">%b</script>\n' % orjson.dumps(index).replace(
         b"<", rb"\u003c"

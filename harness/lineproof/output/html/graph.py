@@ -1,92 +1,78 @@
-"""The jobs and datasets that events name, and what links them."""
+"""The lineage graph as the page draws it, with the order of each DAG's tasks."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import groupby
 from typing import Any
 
-from lineproof.captures.index import RunIndex
-from lineproof.captures.summary import RunSummary
-from lineproof.model.values import dig
+from lineproof.captures.summary import JobInfo
+from lineproof.lineage.gaps import TITLES
+from lineproof.lineage.graph import Column, Job, JobId
+from lineproof.lineage.views import View
+from lineproof.model.values import dig_dict, dig_list
+
+_KINDS = {"dag": "DAG", "task": "task", "other": "job"}
 
 
-@dataclass(slots=True)
-class _Node:
-    number: int
-    kind: str
-    namespace: str
-    name: str
-    label: str
-    runs: list[int] = field(default_factory=list)
+class PageGraph:
+    """Edges are ``data`` (read or written), ``order``, ``parent``, ``column`` or ``indirect``."""
 
+    def __init__(self, view: View, mask: Callable[[str], str]) -> None:
+        self._view, self._mask = view, mask
+        self._jobs = dict(view.jobs)
+        self._runs: dict[JobId, list[int]] = defaultdict(list)
+        self._parents = dict.fromkeys(view.parents)
+        self._order: dict[tuple[JobId, JobId], None] = {}
 
-class Graph:
-    """Edges are ``data`` (read or written), ``order`` (between tasks) or ``parent``."""
+    def add_run(self, job: JobInfo, number: int) -> None:
+        self._runs[self._id(job.namespace, job.name)].append(number)
 
-    def __init__(self) -> None:
-        self._nodes: dict[tuple[bool, str, str], _Node] = {}
-        self._edges: dict[tuple[int, int, str], None] = {}
-
-    def add_event(self, data: dict[str, Any]) -> None:
-        self._named(data.get("dataset"), "dataset")
-        if (job := self._named(data.get("job"), "job")) is None:
-            return
-        for side in ("inputs", "outputs"):
-            for item in _items(data.get(side)):
-                if dataset := self._named(item, "dataset"):
-                    self._link(*((dataset, job) if side == "inputs" else (job, dataset)), "data")
-        # Only the DAG's START lists all tasks, those that emit nothing included.
-        tasks = dig(data, "job", "facets", "airflow", "tasks")
-        for task, facts in tasks.items() if isinstance(tasks, dict) else ():
-            node = self._task(job, task)
-            self._link(job, node, "parent")
-            for after in _items(dig(facts, "downstream_task_ids")):
-                self._link(node, self._task(job, str(after)), "order")
-
-    def add_run(self, trace: RunSummary, traces: RunIndex, number: int) -> None:
-        job = trace.job
-        node = self._node("job", job.namespace, job.name)
-        node.runs.append(number)
-        if job.kind != "other":
-            node.kind, node.label = "DAG" if job.kind == "dag" else "task", job.task or job.name
-        if parent := traces.named(trace.parent):
-            self._link(self._node("job", parent.job.namespace, parent.job.name), node, "parent")
-        elif (named := trace.parent) and named.name and named.namespace:
-            self._link(self._node("job", named.namespace, named.name), node, "parent")
+    def add_tasks(self, dag: JobInfo, event: dict[str, Any]) -> None:
+        """Only a DAG run's START lists all its tasks, those that emit nothing included."""
+        for task, facts in dig_dict(event, "job", "facets", "airflow", "tasks").items():
+            key = self._task(dag, task)
+            self._parents[self._id(dag.namespace, dag.name), key] = None
+            for after in dig_list(facts, "downstream_task_ids"):
+                self._order[key, self._task(dag, str(after))] = None
 
     def as_json(self) -> dict[str, Any]:
+        view = self._view
+        nodes = [self._job_node(key, job) for key, job in self._jobs.items()]
+        jobs = {key: at for at, key in enumerate(self._jobs)}
+        datasets, columns = {}, {}
+        for dataset, names in view.datasets.items():
+            datasets[dataset] = len(nodes)
+            aliases = [str(alias) for alias in view.aliases[dataset]]
+            nodes.append({"kind": "dataset", **dataset._asdict(), "label": dataset.name, "aliases": aliases})
+            for name in names:
+                columns[Column(dataset, name)] = len(nodes)
+                nodes.append({"kind": "column", "label": name, "dataset": datasets[dataset]})
         # A task that follows another is already tied to its DAG.
-        following = {end for _, end, kind in self._edges if kind == "order"}
-        nodes = [
-            {"kind": n.kind, "namespace": n.namespace, "name": n.name, "label": n.label, "runs": n.runs}
-            for n in self._nodes.values()
+        following = {after for _, after in self._order}
+        edges = [
+            *((jobs[a], jobs[b], "parent") for a, b in self._parents if a != b and b not in following),
+            *((jobs[a], jobs[b], "order") for a, b in self._order if a != b),
+            *((datasets[one], jobs[job], "data") for job, read in view.reads.items() for one in read),
+            *((jobs[job], datasets[one], "data") for job, written in view.writes.items() for one in written),
+            *((columns[a], columns[b], "column") for a, b in view.column_links),
+            *((columns[a], datasets[b], "indirect") for a, b in view.indirect_links),
         ]
-        edges = [edge for edge in self._edges if edge[2] != "parent" or edge[1] not in following]
-        return {"nodes": nodes, "edges": edges}
+        gaps = [
+            (TITLES[kind], [gap.message for gap in some])
+            for kind, some in groupby(view.gaps, lambda gap: gap.kind)
+        ]
+        return {"nodes": nodes, "edges": edges, "gaps": gaps}
 
-    def _task(self, dag: _Node, task: str) -> _Node:
-        node = self._node("job", dag.namespace, f"{dag.name}.{task}")
-        node.kind, node.label = "task", task
-        return node
+    def _job_node(self, key: JobId, job: Job) -> dict[str, Any]:
+        shown = {"label": job.task or key.name, "operator": job.operator, "runs": self._runs.get(key)}
+        return {"kind": _KINDS[job.kind], **key._asdict(), **shown}
 
-    def _named(self, thing: Any, kind: str) -> _Node | None:
-        namespace, name = dig(thing, "namespace"), dig(thing, "name")
-        return (
-            self._node(kind, namespace, name)
-            if isinstance(namespace, str) and isinstance(name, str)
-            else None
-        )
+    def _id(self, namespace: str, name: str) -> JobId:
+        return JobId(self._mask(namespace), self._mask(name))
 
-    def _node(self, kind: str, namespace: str, name: str) -> _Node:
-        key = (kind == "dataset", namespace, name)
-        if key not in self._nodes:
-            self._nodes[key] = _Node(len(self._nodes), kind, namespace, name, name)
-        return self._nodes[key]
-
-    def _link(self, start: _Node, end: _Node, kind: str) -> None:
-        if start is not end:
-            self._edges[start.number, end.number, kind] = None
-
-
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+    def _task(self, dag: JobInfo, task: str) -> JobId:
+        key = self._id(dag.namespace, f"{dag.name}.{task}")
+        self._jobs.setdefault(key, Job("task", task))
+        return key

@@ -43,66 +43,68 @@ class _Node:
         return self.groups[key or label]
 
 
-def inferred_iterations(traces: RunIndex) -> dict[str, int]:
+def inferred_iterations(run_index: RunIndex) -> dict[str, int]:
     """By runId, the iterations that no ledger or event gives: one begins where a task's tries start over."""
-    if not within(traces.airflow, ">=3.4"):
+    if not within(run_index.airflow, ">=3.4"):
         return {}
-    unplaced = [t for t in traces.by_id.values() if t.job.detailed and t.job.kind == "task" and not t.records]
+    unplaced = [
+        t for t in run_index.by_id.values() if t.job.detailed and t.job.kind == "task" and not t.records
+    ]
     latest: dict[object, tuple[int, int]] = {}
     found: dict[JobInfo, dict[str, int]] = defaultdict(dict)
-    for trace in sorted(unplaced, key=lambda trace: trace.events[0].time or 0):
-        at = trace.position
+    for summary in sorted(unplaced, key=lambda summary: summary.events[0].time or 0):
+        at = summary.position
         if at.iteration is None and at.try_number is not None:
-            iteration, tried = latest.get((trace.job, at.map_index), (1, -1))
+            iteration, tried = latest.get((summary.job, at.map_index), (1, -1))
             iteration += at.try_number <= tried
-            latest[trace.job, at.map_index] = iteration, at.try_number
-            found[trace.job][trace.run_id] = iteration
+            latest[summary.job, at.map_index] = iteration, at.try_number
+            found[summary.job][summary.run_id] = iteration
     return {run_id: at for runs in found.values() if max(runs.values()) > 1 for run_id, at in runs.items()}
 
 
-def timeline(traces: RunIndex, numbers: Mapping[str, int], inferred: Mapping[str, int]) -> Iterator[Row]:
+def timeline(run_index: RunIndex, numbers: Mapping[str, int], inferred: Mapping[str, int]) -> Iterator[Row]:
     """The rows of one capture. ``numbers`` gives each runId's place in the page's list."""
     top = _Node("")
-    nodes = {run_id: _node(trace, numbers[run_id]) for run_id, trace in traces.by_id.items()}
-    for run_id, trace in traces.by_id.items():
-        node, job, parent = nodes[run_id], trace.job, _parent(trace, traces)
+    nodes = {run_id: _node(summary, numbers[run_id]) for run_id, summary in run_index.by_id.items()}
+    for run_id, summary in run_index.by_id.items():
+        node, job, parent = nodes[run_id], summary.job, _parent(summary, run_index)
         above = nodes[parent.run_id] if parent else top
         if job.kind == "task":
             if not parent:
-                above = top.group(_dag_label(trace), key=(trace.scenario, job.dag, job.dag_run_id))
-            above = _place_task(trace, inferred.get(run_id), node, above)
+                above = top.group(_dag_label(summary), key=(summary.scenario, job.dag, job.dag_run_id))
+            above = _place_task(summary, inferred.get(run_id), node, above)
         above.children.append(node)
     for root in _settle(top).children:
         yield from _rows(root, 0)
 
 
-def _node(trace: RunSummary, number: int) -> _Node:
-    times = [mark.time for mark in trace.events if mark.time is not None]
-    label = _dag_label(trace) if trace.job.kind == "dag" else trace.job.name
+def _node(summary: RunSummary, number: int) -> _Node:
+    times = [event.time for event in summary.events if event.time is not None]
+    label = _dag_label(summary) if summary.job.kind == "dag" else summary.job.name
     return _Node(label, number, min(times, default=math.inf), max(times, default=-math.inf))
 
 
-def _dag_label(trace: RunSummary) -> str:
-    job = trace.job
-    scenario = trace.scenario if trace.scenario != job.dag else None
+def _dag_label(summary: RunSummary) -> str:
+    job = summary.job
+    scenario = summary.scenario if summary.scenario != job.dag else None
     cleared = f"clear {job.clear_number}" if job.clear_number else None
     return " · ".join(filter(None, (job.dag or "unknown DAG", scenario, cleared, job.dag_run_id)))
 
 
-def _parent(trace: RunSummary, traces: RunIndex) -> RunSummary | None:
+def _parent(summary: RunSummary, run_index: RunIndex) -> RunSummary | None:
     """The run to list this one under. A DAG run stands at the top, even one that a task triggered."""
-    ancestor = trace
+    ancestor = summary
     for _ in range(_MAX_ANCESTORS):
-        above = None if ancestor.job.kind == "dag" else traces.named(ancestor.parent)
+        above = None if ancestor.job.kind == "dag" else run_index.named(ancestor.parent)
         if above is None:
-            return None if ancestor is trace else traces.named(trace.parent)
+            return None if ancestor is summary else run_index.named(summary.parent)
         ancestor = above
     return None
 
 
-def _place_task(trace: RunSummary, inferred: int | None, node: _Node, above: _Node) -> _Node:
+def _place_task(summary: RunSummary, inferred: int | None, node: _Node, above: _Node) -> _Node:
     """Label a task's run, and return the group that it belongs in."""
-    at, task = trace.position, trace.job.task or trace.job.name
+    at, task = summary.position, summary.job.task or summary.job.name
     iteration = f"{inferred} (inferred)" if inferred else at.iteration
     if iteration is not None:
         # A loop is a task group, so its tasks' ids begin alike.

@@ -5,10 +5,10 @@ const { runs, findings } = report;
 const chunks = document.querySelectorAll("script.events");
 
 const runOfEvent = [];
-for (const run of runs) {
-  run.findings = [];
+runs.forEach((run, index) => {
+  Object.assign(run, { index, findings: [] });
   for (const event of run.events) runOfEvent[event] = run;
-}
+});
 findings.forEach((finding, order) => {
   finding.order = order;
   runs[finding.runIndex]?.findings.push(finding);
@@ -39,41 +39,10 @@ async function eventsOf(run) {
   return events;
 }
 
-const words = (...parts) => parts.filter(Boolean).join("\n").toLowerCase();
-const termsOf = (query) => query.toLowerCase().split(",").map((term) => term.trim()).filter(Boolean);
-
-/** "map index 1" must not find map index 10. */
-function holds(text, term) {
-  return /^(iteration|map index|try|trajectory) \d+$/.test(term)
-    ? new RegExp(`${term}(?!\\d)`).test(text)
-    : text.includes(term);
-}
-const holdsAll = (text, terms) => terms.every((term) => holds(text, term));
-
-function wordsOfRun(run) {
-  run.words ??= words(run.label, run.id, run.ends, run.scenario, run.dagRun, ...new Set(run.findings.map((f) => f.rule)));
-  return run.words;
-}
-
-/** The runs in whose name or events each term occurs. `goOn` hears of the progress, and can stop it. */
-async function searchEvents(terms, goOn) {
-  const found = new Set();
-  const escaped = terms.map((term) => JSON.stringify(term).slice(1, -1));
-  for (const [chunk, start] of report.chunkStarts.entries()) {
-    const lines = await unpack(chunk);
-    if (!goOn(chunk / chunks.length)) break;
-    lines.forEach((line, at) => {
-      const [run, text] = [runOfEvent[start + at], line.toLowerCase()];
-      const occurs = (term, i) => holds(wordsOfRun(run), term) || text.includes(term) || (escaped[i] !== term && text.includes(escaped[i]));
-      if (terms.every(occurs)) found.add(run);
-    });
-  }
-  return found;
-}
-
+const SEVERITIES = { error: "error", warning: "warning", unchecked: "not evaluated", waived: "waived" };
 const isSerious = (finding) => finding.severity === "error" || finding.severity === "warning";
 
-/** A badge with the number of findings, in the colour of the gravest. They are sorted gravest first. */
+/** A badge with the number of findings, in the colour of the most severe, which is sorted first. */
 function badge(some) {
   const serious = some.filter(isSerious);
   if (!serious.length) return null;

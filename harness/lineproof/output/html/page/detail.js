@@ -1,78 +1,94 @@
 // The right-hand pane: a run with its findings and events, or whatever else was chosen.
 
-const detail = { ticket: 0, terms: [], run: null, finding: null };
+const detail = { ticket: 0, showEvent: null };
 
-function showAbout(...content) {
-  Object.assign(detail, { ticket: detail.ticket + 1, run: null, finding: null });
-  $("detail").replaceChildren(el("div", { class: "about" }, ...content));
+function showAbout(title, ...content) {
+  const hadFocus = $("detail").contains(document.activeElement);
+  Object.assign(detail, { ticket: detail.ticket + 1, showEvent: null });
+  const heading = el("h2", {}, title);
+  $("detail").replaceChildren(el("div", { class: "about" }, heading, ...content));
+  if (hadFocus) moveFocusTo(heading);
 }
 
-function card(finding, locate) {
+/** A list under a heading, or nothing if it is empty. */
+const section = (title, items, render) =>
+  items.length > 0 && [el("h3", {}, title), el("ul", {}, paged(items, 100, (one) => el("li", {}, render(one))))];
+
+/** `withRun` names the finding's run and links to it, for a card that is shown away from that run. */
+function card(finding, withRun) {
   const side = (name, text) => el("div", {}, span("dim", name), el("pre", {}, text ?? "–"));
-  const path = finding.path && span("mono", locate ? link(finding.path, locate) : finding.path);
+  const open = () => choose("finding", finding.order);
+  const run = runs[finding.runIndex];
+  const subject = withRun && (run ? link(run.label, open) : finding.run ?? finding.job);
+  const path = finding.path && span("mono", finding.keys ? link(finding.path, open) : finding.path);
   return el("div", { class: `card ${finding.severity}` },
-    el("b", {}, finding.rule), span("dim", ` · ${finding.severity}`),
+    el("b", {}, finding.rule), span("dim", ` · ${SEVERITIES[finding.severity]}`), subject && [span("dim", " · "), subject],
     el("p", {}, finding.message),
     (finding.expected ?? finding.actual) != null &&
       el("div", { class: "versus" }, side("expected", finding.expected), side("actual", finding.actual)),
-    facts([["path", path], ["expected in", finding.location], ["event", !locate && finding.event], ["to fix", finding.hint]]),
+    facts([["path", path], ["expected in", finding.location], ["event", !finding.keys && finding.event], ["to fix", finding.hint]]),
     finding.detail && el("pre", {}, finding.detail));
 }
 
-function showFinding(finding) {
+function showFinding(finding, search) {
   const run = runs[finding.runIndex];
-  if (run) showRun(run, { finding });
-  else showAbout(el("h2", {}, finding.run ?? finding.job ?? finding.scenario ?? "The capture"), card(finding));
-  detail.finding = finding;
-  remember();
+  if (run) showRun(run, search, { finding });
+  else showAbout(finding.run ?? finding.job ?? finding.scenario ?? "The capture", card(finding));
 }
 
-async function showRun(run, { finding, eventIndex, focus } = {}) {
-  const lead = finding ?? (focus ? null : run.findings.find(isSerious));
+const STUBS = { returns: "a stub returned a value", raises: "a stub raised an error", skips: "a stub skipped the task" };
+
+function describeRun(run, lead) {
   const ordered = lead ? [lead, ...run.findings.filter((other) => other !== lead)] : run.findings;
   const timed = run.began != null && new Date(run.began * 1000);
-  showAbout(
-    el("h2", {}, run.label),
+  showAbout(run.label,
     facts([
       ["runId", run.id && span("mono", run.id)],
       ["ran", timed && `${timed.toISOString().slice(0, -1).replace("T", " ")} UTC for ${duration(run.ended - run.began)}, ${run.ends ?? "no terminal event"}`],
       ["DAG run", run.dagRun],
       ["ledger", run.ledger],
-      ["iteration", run.inferred && "inferred from the order in time, for want of a ledger"],
+      ["stubbed", run.stubbed && `${STUBS[run.stubbed] ?? run.stubbed}; the task's own code did not run`],
+      ["iteration", run.inferred && "inferred from the order in time, since there is no ledger"],
       ["scenario", report.scenarios.length > 1 && run.scenario],
     ]),
-    inPortions(ordered, 10, (one) => card(one, one.keys && (() => showEvent(one.eventIndex, one.keys)))),
-  );
-  detail.run = run;
-  remember();
+    paged(ordered, 10, (one) => card(one)));
+}
+
+/** `target` is what to open first: a finding, or an event's index and a function that gives a path in that event. */
+async function showRun(run, search, target = {}) {
+  const lead = target.finding ?? (target.locate ? null : run.findings.find(isSerious));
+  describeRun(run, lead);
   const ticket = detail.ticket;
   const events = await eventsOf(run);
   if (ticket !== detail.ticket) return;
 
-  function showEvent(index, path) {
-    const on = (i) => run.findings.filter((one) => one.eventIndex === i);
-    const tab = (event, i) => el("button", { role: "tab", "aria-selected": i === index, onclick: () => showEvent(i) },
-      typeof event.eventType === "string" ? shorten(event.eventType, 20) : "event", " ", badge(on(i)));
-    const view = jsonView(events[index], {
-      placed: on(index).filter((one) => one.keys),
-      covered: report.coverage?.paths[report.coverage.ofEvent[run.events[index]]] ?? [],
-      pointAt: path,
-      terms: detail.terms,
-    });
-    const copy = link("Copy", async () => {
-      await navigator.clipboard.writeText(JSON.stringify(events[index], null, 2));
-      copy.textContent = "Copied";
-    });
-    const [file, line] = report.places[run.events[index]];
-    const place = `${report.files[file]}${line == null ? "" : `:${line}`}`;
-    const bar = el("div", { class: "bar-top" },
-      el("div", { role: "tablist" }, inPortions(events.map((event, i) => [event, i]), Math.max(50, index + 1), (pair) => tab(...pair))),
-      el("span", { class: "clip grow", title: place }, place.split("/").at(-1)), navigator.clipboard && copy);
-    $("detail").replaceChildren($("detail").firstChild, bar, view);
-    const target = [".pointed", ".remark:is(.error, .warning)", ".hit"].map((selector) => view.querySelector(selector)).find(Boolean);
-    if (target) view.scrollTop = target.getBoundingClientRect().top - view.getBoundingClientRect().top - view.clientHeight / 3;
-  }
+  const terms = search?.deep ? search.terms.filter((term) => state.deep || !term.test(wordsOfRun(run))) : [];
+  const matching = events.findIndex((event) => terms.some((term) => term.test(JSON.stringify(event))));
+  const first = target.eventIndex ?? target.finding?.eventIndex ?? (matching >= 0 ? matching : lead?.eventIndex ?? 0);
+  const findingsOf = (index) => run.findings.filter((one) => one.eventIndex === index);
+  const tabs = events.map((event, index) => el("button", { role: "tab", onclick: () => go({ event: String(index) }) },
+    typeof event.eventType === "string" ? shorten(event.eventType, 20) : "event", " ", badge(findingsOf(index))));
+  const place = span("clip grow");
+  let index, view = el("div");
+  const copy = link("Copy", () => navigator.clipboard.writeText(JSON.stringify(events[index], null, 2))
+    .then(() => "Copied", () => "Copying is not allowed here").then((text) => (copy.textContent = text)));
+  const tabList = el("div", { role: "tablist", "aria-label": "Events", onkeydown: tabKeys }, tabs);
+  $("detail").append(el("div", { class: "bar-top" }, tabList, place, navigator.clipboard && copy), view);
 
-  const searched = events.findIndex((event) => detail.terms.some((term) => JSON.stringify(event).toLowerCase().includes(term)));
-  showEvent(eventIndex ?? lead?.eventIndex ?? Math.max(searched, 0), focus ?? lead?.keys);
+  detail.showEvent = () => {
+    index = state.event && events[Number(state.event)] ? Number(state.event) : first;
+    const covered = report.coverage?.paths[report.coverage.pathsOfEvent[run.events[index]]] ?? [];
+    const pointAt = index === first ? target.locate?.(events[index], covered) ?? target.finding?.keys : undefined;
+    const next = jsonView(events[index], { placed: findingsOf(index).filter((one) => one.keys), covered, pointAt, terms });
+    view.replaceWith(next);
+    view = next;
+    selectTab(tabs[index]);
+    const [file, line] = report.places[run.events[index]];
+    place.title = `${report.files[file]}${line == null ? "" : `:${line}`}`;
+    place.textContent = place.title.split("/").at(-1);
+    copy.textContent = "Copy";
+    const marked = [".pointed", ".hit", ".remark:is(.error, .warning)"].map((selector) => view.querySelector(selector)).find(Boolean);
+    if (marked) view.scrollTop = marked.getBoundingClientRect().top - view.getBoundingClientRect().top - view.clientHeight / 3;
+  };
+  detail.showEvent();
 }

@@ -19,8 +19,17 @@ const span = (classes, ...children) => el("span", { class: classes }, ...childre
 const link = (text, onclick) => el("button", { class: "link", onclick }, text);
 const nothing = (text) => el("p", { class: "empty" }, text);
 
+// A page that has stopped working must not look as if it had nothing to show.
+for (const type of ["error", "unhandledrejection", "securitypolicyviolation"]) {
+  addEventListener(type, ({ error, reason, violatedDirective }) => {
+    const cause = error ?? reason ?? violatedDirective;
+    if (cause) $("notes").append(el("li", { class: "broken" }, `This page has met an error: ${cause}`));
+  });
+}
+
 const figure = (number) => number.toLocaleString("en");
 const count = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+const partOf = (some, all) => (some < all ? `${figure(some)} of ${figure(all)}` : figure(all));
 const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
 function duration(seconds) {
@@ -35,10 +44,33 @@ function facts(pairs) {
 }
 
 /** The first items of a long list, and a button for more. */
-function inPortions(items, size, render, from = 0) {
+function paged(items, size, render, from = 0) {
   const left = items.length - from - size;
   const more = left > 0 && el("div", {}, link(`Show more (${figure(left)} left)`, () => {
-    more.replaceWith(...inPortions(items, size, render, from + size));
+    const next = paged(items, size, render, from + size);
+    more.replaceWith(...next);
+    moveFocusTo(next[0]);
   }));
   return [...items.slice(from, from + size).map(render), more].filter(Boolean);
+}
+
+/** For when the element that had the focus is gone, so that Tab does not start again from the top. */
+function moveFocusTo(element) {
+  if (element.tabIndex < 0) element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+}
+
+/** Tabs are one stop for the Tab key. The arrow keys, Home and End move among them. */
+function tabKeys(event) {
+  const tabs = [...event.currentTarget.children];
+  const at = tabs.indexOf(event.target);
+  const next = { ArrowRight: (at + 1) % tabs.length, ArrowLeft: at - 1, Home: 0, End: -1 }[event.key];
+  if (next === undefined || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  tabs.at(next).focus();
+  tabs.at(next).click();
+}
+
+function selectTab(tab) {
+  for (const other of tab.parentNode.children) fill(other, { "aria-selected": other === tab, tabindex: other === tab ? 0 : -1 }, []);
 }

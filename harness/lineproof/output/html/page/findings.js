@@ -1,25 +1,36 @@
-// Findings under their rule, gravest first, and the scenarios that they belong to.
+// Findings under their rule, the most severe first.
 
-const gravity = (size, severity) => (isSerious({ severity }) ? count(size, severity) : `${figure(size)} ${severity}`);
+const placeOfFinding = (one) => [one.run ?? one.job ?? one.scenario, one.event_type, one.path].filter(Boolean).join(" · ");
+
+/** A finding matches if its run does, or if each term is in its own text or its run's name. */
+function findingMatches(one, search) {
+  if (!search) return true;
+  const run = runs[one.runIndex];
+  const text = () => words(placeOfFinding(one), one.scenario, one.rule, SEVERITIES[one.severity], one.message, one.expected,
+    one.actual, one.location, one.detail, run?.label, run?.ends);
+  return search.runs.has(run) || hasAll(text(), search.terms);
+}
 
 function findingsView() {
   const rows = [];
   let heading;
   for (const finding of findings) {
     if (heading?.rule !== finding.rule || heading.severity !== finding.severity) {
-      rows.push((heading = { depth: 0, rule: finding.rule, severity: finding.severity, size: 0 }));
+      rows.push((heading = { depth: 0, rule: finding.rule, severity: finding.severity, findings: [] }));
     }
-    heading.size++;
-    rows.push({ depth: 1, finding });
+    heading.findings.push(finding);
+    rows.push({ depth: 1, finding, text: placeOfFinding(finding) });
   }
-  const where = (one) => [one.run ?? one.job ?? one.scenario, one.event_type, one.path].filter(Boolean).join(" · ");
-  const text = (one) => words(where(one), one.rule, one.severity, one.message, one.expected, one.actual, one.location, one.detail);
+  function total({ matching, findings: all, severity }) {
+    const whole = isSerious({ severity }) ? count(all.length, severity) : `${figure(all.length)} ${SEVERITIES[severity]}`;
+    return matching < all.length ? `${figure(matching)} of ${whole}` : whole;
+  }
   const tree = new Tree({
     rows, height: 42, name: "Findings",
-    label: ({ finding, rule, severity, size }) => finding
-      ? el("div", { class: "clip" }, el("div", { class: "clip" }, finding.message), el("div", { class: "clip dim" }, where(finding)))
-      : [span("label", rule), span(`pill ${severity}`, gravity(size, severity))],
-    choose: (row) => row.finding && (showFinding(row.finding), true),
+    label: (row) => row.finding
+      ? el("div", { class: "clip" }, el("div", { class: "clip" }, row.finding.message), tree.nameOf(row, "dim"))
+      : [span("label", row.rule), span(`pill ${row.severity}`, total(row))],
+    subject: (row) => row.finding && ["finding", row.finding.order],
     empty: () => (rows.length ? "No finding matches." : "No findings."),
   });
   return {
@@ -27,36 +38,15 @@ function findingsView() {
     size: findings.length,
     content: [tree.element],
     filter(search) {
-      // Long groups start folded, so that every rule is in sight.
-      for (const row of rows) row.folded = row.size > 50;
-      const keep = ({ finding }) => finding && (search.runs.has(runs[finding.runIndex]) || holdsAll(text(finding), search.terms));
-      tree.filter(search && keep);
+      const kept = new Set(findings.filter((finding) => findingMatches(finding, search)));
+      for (const row of rows.filter((one) => one.findings)) {
+        row.matching = row.findings.filter((finding) => kept.has(finding)).length;
+        // Long groups start folded, so that every rule is in sight.
+        row.folded = row.matching > 50;
+      }
+      tree.filter(search && ((row) => kept.has(row.finding)));
+      return kept.size;
     },
-    shown: () => tree.reveal(detail.finding && rows.find((row) => row.finding === detail.finding)),
-  };
-}
-
-function scenariosView() {
-  const rank = { failed: 0, skipped: 1, passed: 2 };
-  const rows = report.scenarios.map((one) => ({ depth: 0, ...one })).sort((a, b) => rank[a.status] - rank[b.status]);
-  const tree = new Tree({
-    rows, height: 28, name: "Scenarios",
-    label: (row) => [span(`pill ${row.status}`, row.status), span("label clip", row.name),
-      span("clip dim grow", row.reason ?? (row.enriched ? "events enriched by the loop-facts add-on" : ""))],
-    rest: (row) => span("figure wide", count(row.runs, "run")),
-    choose(row) {
-      const own = findings.filter((finding) => finding.scenario === row.name);
-      const render = (one) => card(one, runs[one.runIndex] && (() => showFinding(one)));
-      showAbout(el("h2", {}, row.name), facts([[row.status, row.reason ?? count(own.length, "finding")]]), inPortions(own, 20, render));
-      return true;
-    },
-    empty: () => "No scenario matches.",
-  });
-  return {
-    title: "Scenarios",
-    size: rows.length,
-    content: [tree.element],
-    filter: (search) => tree.filter(search && ((row) => holdsAll(words(row.name, row.status), search.terms))),
-    shown: () => tree.draw(),
+    select: () => tree.select("finding", chosenId("finding")),
   };
 }

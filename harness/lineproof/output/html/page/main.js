@@ -1,81 +1,92 @@
-// The heading, the tabs, the search box, and the address, which names what is shown.
+// The tabs and the search box, and `render`, which makes the page show the state.
 
 const views = { timeline: timelineView(), findings: findingsView(), graph: graphView(), coverage: coverageView() };
-if (report.scenarios.length) views.scenarios = scenariosView();
-let current;
+if (scenarios.length) views.scenarios = scenariosView();
+if (checks.length) views.checks = checksView();
 
-function openView(name) {
-  current = name;
-  for (const [other, view] of Object.entries(views)) {
-    view.section.hidden = other !== name;
-    view.tab.setAttribute("aria-selected", other === name);
-  }
-  views[name].shown();
-  remember();
+/** For each kind of thing that can be chosen: all of that kind, and how to show one. */
+const SUBJECTS = {
+  run: [runs, showRun],
+  finding: [findings, showFinding],
+  scenario: [scenarios, showScenario],
+  check: [checks, showCheck],
+  node: [nodes, showNode],
+  field: [fields, showField],
+  gaps: [[report.graph.gaps], showGaps],
+};
+// What each part of the page was last drawn for, and the last search.
+const rendered = {};
+
+/** Whether the values that a part of the page depends on have changed since it was drawn. */
+function changed(part, ...values) {
+  const before = rendered[part];
+  rendered[part] = JSON.stringify(values);
+  return before !== rendered[part];
 }
 
-function remember() {
-  const chosen = detail.finding ? `/finding/${detail.finding.order}` : detail.run ? `/run/${runs.indexOf(detail.run)}` : "";
-  try {
-    if (current) history.replaceState(null, "", `#${current}${chosen}`);
-  } catch {
-    // A sandboxed frame, as some CI systems use, has no address to change.
-  }
+function startSearch() {
+  const key = rendered.query;
+  return runSearch(state.q ?? "", Boolean(state.deep), (done) => {
+    if (key === rendered.query) $("matches").textContent = `Searching the events… ${Math.round(100 * done)}%`;
+    return key === rendered.query;
+  });
 }
 
+async function render() {
+  for (const box of document.querySelectorAll("input[type=checkbox]")) box.checked = Boolean(state[box.name]);
+  for (const [name, view] of Object.entries(views)) view.section.hidden = name !== state.view;
+  selectTab(views[state.view].tab);
+  if (changed("query", state.q, state.deep)) rendered.search = startSearch();
+  const pending = rendered.search;
+  const search = await pending;
+  if (pending !== rendered.search) return;
+
+  $("matches").textContent = search ? `${count(search.runs.size, "run")}${search.deep ? ", searching inside events" : ""}` : "";
+  if (changed("lists", rendered.query, state.faulty, state.covered)) {
+    for (const view of Object.values(views)) {
+      const left = view.filter(search);
+      view.counter.textContent = view.size ? ` ${partOf(left, view.size)}` : "";
+    }
+  }
+  views[state.view].select();
+  const otherEvent = changed("event", state.event);
+  if (changed("detail", state.kind, state.id, rendered.query)) {
+    const [all, show] = SUBJECTS[state.kind] ?? [];
+    if (show) show(all[state.id], search);
+  } else if (otherEvent) detail.showEvent?.();
+}
+
+/** What the address does not name, or names wrongly, is the first error or else the first run. */
 function followAddress() {
-  const [name, kind, index] = location.hash.slice(1).split("/");
-  const gravest = findings[0]?.severity === "error" && findings[0];
-  const finding = kind === "finding" ? findings[index] : !kind && gravest;
-  const run = runs[kind === "run" ? index : report.timeline.find((row) => row[2] != null)?.[2]];
-  if (finding) showFinding(finding);
-  else if (run) showRun(run);
-  openView(Object.hasOwn(views, name) ? name : gravest ? "findings" : "timeline");
-}
-
-let searches = 0;
-async function search() {
-  const ticket = ++searches;
-  const terms = termsOf($("search").value);
-  let found = new Set(terms.length ? runs.filter((run) => holdsAll(wordsOfRun(run), terms)) : []);
-  const deep = terms.length > 0 && ($("deep").checked || !found.size);
-  if (deep) {
-    // These need no runs, so they need not wait.
-    for (const view of [views.coverage, views.scenarios]) view?.filter({ terms });
-    found = await searchEvents(terms, (done) => {
-      if (ticket === searches) $("matches").textContent = `Searching the events… ${Math.round(100 * done)}%`;
-      return ticket === searches;
-    });
-    if (ticket !== searches) return;
+  state = readAddress();
+  const failing = !report.ok && findings.length > 0;
+  if (!Object.hasOwn(views, state.view)) state.view = failing ? "findings" : "timeline";
+  if (!Object.hasOwn(SUBJECTS, state.kind) || !SUBJECTS[state.kind][0][state.id]) {
+    const first = report.timeline.find((row) => row[2] != null)?.[2];
+    [state.kind, state.id] = failing ? ["finding", 0] : first === undefined ? [] : ["run", first];
   }
-  detail.terms = deep ? terms : [];
-  $("matches").textContent = terms.length ? `${count(found.size, "run")}${deep ? ", searching inside events" : ""}` : "";
-  for (const view of Object.values(views)) view.filter(terms.length ? { terms, runs: found } : null);
+  $("search").value = state.q ?? "";
+  lastGesture = undefined;
+  writeAddress("replaceState");
+  render();
 }
 
 function start() {
-  fill($("verdict"), { class: `pill ${report.ok ? "passed" : "failed"}` }, [report.ok ? "Passed" : "Failed"]);
-  const tally = (severity) => findings.filter((finding) => finding.severity === severity).length;
-  $("summary").textContent = [
-    ...["error", "warning", "unchecked", "waived"].map((severity) => tally(severity) && gravity(tally(severity), severity)),
-    count(runs.filter((run) => run.id).length, "run"), count(report.places.length, "event"), ...report.versions,
-  ].filter(Boolean).join(" · ");
-  const enriched = report.scenarios.filter((scenario) => scenario.enriched).map((scenario) => scenario.name);
-  const notes = [enriched.length && `The loop-facts add-on enriched the events of ${enriched.join(", ")}.`, ...report.notes];
-  fill($("notes"), {}, notes.filter(Boolean).map((note) => el("li", {}, note)));
+  fill($("notes"), {}, report.notes.map((note) => el("li", {}, note)));
   for (const [name, view] of Object.entries(views)) {
-    view.tab = el("button", { role: "tab", onclick: () => openView(name) }, view.title, view.size > 0 && span("dim", ` ${figure(view.size)}`));
-    view.section = el("section", { id: name, role: "tabpanel", hidden: "" }, view.content);
+    view.counter = span("dim");
+    view.tab = el("button", { role: "tab", "aria-controls": name, onclick: () => go({ view: name }) }, view.title, view.counter);
+    view.section = el("section", { id: name, role: "tabpanel", "aria-label": view.title, hidden: "" }, view.content);
     $("tabs").append(view.tab);
     $("views").append(view.section);
-    view.filter(null);
   }
+  $("tabs").addEventListener("keydown", tabKeys);
+  $("search").after(option("deep", "inside events"));
   let pause;
   $("search").addEventListener("input", () => {
     clearTimeout(pause);
-    pause = setTimeout(search, 120);
+    pause = setTimeout(() => go({ q: $("search").value || null }, "typing"), 120);
   });
-  $("deep").addEventListener("change", search);
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === $("search")) return;
     event.preventDefault();

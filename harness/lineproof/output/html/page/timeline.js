@@ -1,7 +1,7 @@
 // Each top-level row has a time scale of its own: DAG runs can be days apart, and last seconds.
 
 function timelineView() {
-  const rows = report.timeline.map(([depth, label, run, began, ended]) => ({ depth, label, run: runs[run], began, ended }));
+  const rows = report.timeline.map(([depth, text, run, began, ended]) => ({ depth, text, run: runs[run], began, ended }));
   const percent = (row, seconds) => `${(100 * seconds) / (row.root.ended - row.root.began || 1)}%`;
   const axis = el("div", { class: "track" });
 
@@ -13,16 +13,17 @@ function timelineView() {
     return [el("div", { class: "track" }, el("div", { class: `span ${outcome}`, style })), span("figure", duration(ended - began))];
   }
 
-  function label({ label, run, below, folded }) {
+  function label(row) {
+    const { run, below, folded } = row;
     const outcome = run?.id && run.ends !== "COMPLETE" && span(`outcome ${run.ends ?? "open"}`, run.ends ?? "no end");
     const own = run?.findings ?? [];
     const hidden = folded && below ? [...own, ...below].sort((a, b) => a.order - b.order) : own;
-    return [el("span", { class: "label clip", title: run?.label ?? label }, label), outcome, badge(hidden)];
+    return [tree.nameOf(row, "label", run?.label), run?.stubbed && span("tag", "stubbed"), outcome, badge(hidden)];
   }
 
   const tree = new Tree({
     rows, label, height: 24, name: "Runs", rest: bar,
-    choose: (row) => row.run && showRun(row.run),
+    subject: (row) => row.run && ["run", row.run.index],
     empty: () => (rows.length ? "No run matches." : "The capture holds no runs."),
     drawn(top) {
       const length = top ? top.root.ended - top.root.began : 0;
@@ -36,20 +37,16 @@ function timelineView() {
     }
   }
 
-  const faulty = el("input", { type: "checkbox", onchange: () => filter(last) });
-  let last;
-  function filter(search) {
-    last = search;
-    const keep = ({ run }) => run && (!search || search.runs.has(run)) && (!faulty.checked || badge(run.findings));
-    tree.filter(search || faulty.checked ? keep : null);
-  }
   const tools = el("div", { class: "name clip" },
     link("Fold", () => tree.foldAll(true)), "·", link("Unfold", () => tree.foldAll(false)),
-    findings.length > 0 && el("label", {}, faulty, " with findings"));
+    findings.length > 0 && option("faulty", "with findings"));
   return {
     title: "Timeline",
     content: [el("div", { class: "bar-top" }, tools, axis, span("figure", "took")), tree.element],
-    filter,
-    shown: () => tree.reveal(detail.run && rows.find((row) => row.run === detail.run)),
+    filter(search) {
+      const keep = ({ run }) => run && (!search || search.runs.has(run)) && (!state.faulty || badge(run.findings));
+      tree.filter(search || state.faulty ? keep : null);
+    },
+    select: () => tree.select("run", chosenId("run") ?? findings[chosenId("finding")]?.runIndex),
   };
 }
