@@ -14,6 +14,7 @@ from support.airflow_events import (
     said,
     task_event,
     task_run,
+    warned,
 )
 
 START, COMPLETE = event("START", 0), event("COMPLETE", 5)
@@ -180,7 +181,7 @@ class TestStateSetByHand:
 
     def test_only_airflow_3_tells_the_provider(self):
         marked = execution(executed=False, marked=True)
-        assert said(dag_run(), ledger(marked, airflow="2.11.2")) == []
+        assert warned(dag_run(), ledger(marked, airflow="2.11.2")) == ["execution-without-run"]
         assert broken(dag_run(), ledger(marked)) == {"execution-without-run"}
 
     def test_the_tasks_own_second_end_is_a_fault(self):
@@ -216,8 +217,9 @@ class TestSkippingItself:
         ]
 
     def test_on_airflow_2_it_never_ends(self):
-        assert said(self.events("2.11.2", "skipped")) == []
-        assert said(self.events("2.11.2", "?"), ledger(execution(state="skipped"), airflow="2.11.2")) == []
+        assert warned(self.events("2.11.2", "skipped")) == ["missing-end"]
+        record = ledger(execution(state="skipped"), airflow="2.11.2")
+        assert warned(self.events("2.11.2", "?"), record) == ["missing-end"]
 
     def test_any_other_task_must_end(self):
         assert broken(self.events("2.11.2", "success")) == {"missing-end"}
@@ -228,4 +230,4 @@ class TestSkippingItself:
     def test_on_current_airflow_it_must_end(self):
         assert broken(self.events("3.4.1", "skipped")) == {"missing-end"}
         assert broken(self.events("3.1.8", "skipped")) == {"missing-end"}
-        assert said(self.events("3.1.7", "skipped")) == []
+        assert warned(self.events("3.1.7", "skipped")) == ["missing-end"]

@@ -98,3 +98,10 @@ def said(events, ledger=None, expected=(), **options):
 def broken(events, ledger=None, expected=(), **options):
     """The names of the rules that give errors."""
     return {f.rule for f in findings(events, ledger, expected, **options) if f.severity == "error"}
+
+
+def warned(events, ledger=None, expected=(), **options):
+    """The rules of the findings, all of which must be warnings."""
+    found = findings(events, ledger, expected, **options)
+    assert {finding.severity for finding in found} <= {"warning"}, found
+    return [finding.rule for finding in found]

@@ -1,4 +1,4 @@
-"""What Airflow really does that the specification does not foresee. Each allowance is narrow."""
+"""Recognize the cases in which Airflow departs from the plain START-then-end cycle."""
 
 from __future__ import annotations
 
@@ -6,69 +6,66 @@ import math
 
 from lineproof.captures.index import stage_of_failure
 from lineproof.captures.summary import EventSummary, RunSummary
+from lineproof.model.upstream import RESUMES_WITH_START
 from lineproof.rules.evidence import Evidence
-
-# The first releases to tell a listener, and so to emit an event, when a task skips itself.
-_AIRFLOW_REPORTS_SKIPS = (3, 1, 8)
-_PROVIDER_REPORTS_SKIPS = (2, 10)
-# Until this release the provider's listener kept silent for a task that resumes.
-_PROVIDER_REPEATS_START = (2, 1)
 
 
 def resumes_with_start(evidence: Evidence) -> bool:
-    return not () < evidence.provider < _PROVIDER_REPEATS_START
+    return not evidence.versions.precede(RESUMES_WITH_START)
 
 
-def starts_allowed(trace: RunSummary, evidence: Evidence) -> float:
+def starts_allowed(run: RunSummary, evidence: Evidence) -> float:
     """A task that defers sends START again each time it resumes."""
-    if trace.job.kind != "task" or not resumes_with_start(evidence):
+    if run.job.kind != "task" or not resumes_with_start(evidence):
         return 1
-    if trace.execution and trace.execution.deferrals:
-        return 1 + trace.execution.deferrals
-    declared = trace.job.name in evidence.deferred_jobs
-    return math.inf if declared or any(mark.job.deferrable for mark in trace.events) else 1
+    if run.execution:
+        return 1 + run.execution.deferrals
+    declared = run.job.name in evidence.deferred_jobs
+    return math.inf if declared or any(event.job.deferrable for event in run.events) else 1
 
 
-def extra_ends(trace: RunSummary, ends: list[EventSummary], evidence: Evidence) -> list[EventSummary]:
+def extra_ends(run: RunSummary, ends: list[EventSummary], evidence: Evidence) -> list[EventSummary]:
     """Setting a task's state by hand sends another terminal event. These are not explained by that."""
-    if execution := trace.execution:
-        overrides = len(evidence.traces.overrides.get(id(execution), ()))
+    if execution := run.execution:
+        overrides = len(evidence.index.overrides.get(id(execution), ()))
         return ends[1 + overrides + (execution.marked and execution.executed) :]
-    return [mark for mark in ends[1:] if not (mark.by_hand and trace.job.detailed)]
+    if run.job.kind == "dag" and dag_run_marked(run, evidence):
+        return ends[2:]
+    return [event for event in ends[1:] if not (event.by_hand and run.job.detailed)]
 
 
-def cut_off_by_timeout(trace: RunSummary, evidence: Evidence) -> bool:
+def dag_run_marked(run: RunSummary, evidence: Evidence) -> bool:
+    record = evidence.dag_run_of(run)
+    return bool(record and record.marked)
+
+
+def cut_off_by_timeout(run: RunSummary, evidence: Evidence) -> bool:
     """When a DAG run times out, the scheduler skips its unfinished tasks and tells no listener."""
-    execution = trace.execution
-    return bool(
-        execution
-        and execution.state == "skipped"
-        and (execution.dag_id, execution.dag_run_id, execution.clear_number) in evidence.timed_out
-    )
+    if not (run.execution and run.execution.state == "skipped"):
+        return False
+    record = evidence.dag_run_of(run)
+    return bool(record and record.reason == "timed_out")
 
 
-def ended_from_outside(trace: RunSummary) -> bool:
+def ended_from_outside(run: RunSummary) -> bool:
     """A person or the scheduler can end a task that no worker began."""
-    execution = trace.execution
+    execution = run.execution
     if execution and execution.executed and not execution.marked and execution.state != "failed":
         return False
-    return bool(execution and not execution.executed) or all(mark.by_hand for mark in trace.events)
+    return bool(execution and not execution.executed) or all(event.by_hand for event in run.events)
 
 
-def failed_while(trace: RunSummary, evidence: Evidence) -> str | None:
+def failed_while(run: RunSummary, evidence: Evidence) -> str | None:
     """A task whose templates do not render fails before it sends START."""
-    log = trace.execution.log if trace.execution else None
-    return evidence.traces.failed_while.get(trace.run_id) or stage_of_failure(log or "")
+    log = run.execution.log if run.execution else None
+    return evidence.index.failed_while.get(run.run_id) or stage_of_failure(log or "")
 
 
-def skipped_itself_unheard(trace: RunSummary, evidence: Evidence) -> bool:
-    """On older releases, nothing tells the provider that a running task skipped itself."""
-    unheard = (
-        () < evidence.airflow < _AIRFLOW_REPORTS_SKIPS or () < evidence.provider < _PROVIDER_REPORTS_SKIPS
-    )
-    if not unheard or trace.job.kind != "task":
+def skipped_itself(run: RunSummary, evidence: Evidence) -> bool:
+    """Whether a task that began was then skipped, by the ledger or else by its DAG run's last event."""
+    if run.job.kind != "task":
         return False
-    if trace.execution:
-        return trace.execution.state == "skipped"
-    dag = evidence.traces.named(trace.parent)
-    return dag is not None and trace.job.task in evidence.traces.skipped.get(dag.run_id, ())
+    if run.execution:
+        return run.execution.state == "skipped"
+    dag = evidence.index.named(run.parent)
+    return dag is not None and run.job.task in evidence.index.skipped.get(dag.run_id, ())

@@ -1,16 +1,17 @@
-"""What the rules judge: the runs of a capture, and what is known about them from elsewhere."""
+"""The input of the rules: the runs of a capture, its ledger and its versions."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from lineproof.captures.index import RunIndex
 from lineproof.captures.summary import EventSummary, RunSummary
 from lineproof.model.findings import Finding
-from lineproof.model.ledger import Ledger
+from lineproof.model.ledger import DagRunRecord, Ledger
+from lineproof.model.upstream import Versions
 
 #: Seconds by which the clocks of a scheduler and its workers, or an event and its record, may differ.
 CLOCK_TOLERANCE = 60
@@ -18,11 +19,9 @@ CLOCK_TOLERANCE = 60
 
 @dataclass(frozen=True)
 class Evidence:
-    traces: RunIndex
+    index: RunIndex
     ledger: Ledger | None = None
-    #: Major and minor version, or empty when unknown.
-    airflow: tuple[int, ...] = ()
-    provider: tuple[int, ...] = ()
+    versions: Versions = field(default_factory=Versions)
     #: Jobs that an expected file says will defer.
     deferred_jobs: frozenset[str] = frozenset()
     #: Scenarios that were cut short, so that their runs cannot be complete.
@@ -30,29 +29,35 @@ class Evidence:
 
     @property
     def runs(self) -> Iterable[RunSummary]:
-        return self.traces.by_id.values()
+        return self.index.by_id.values()
+
+    @property
+    def traces(self) -> RunIndex:
+        return self.index
+
+    def dag_run_of(self, run: RunSummary) -> DagRunRecord | None:
+        """The ledger's record of the DAG run that a run is, or is part of."""
+        return self._dag_runs.get((run.job.dag, run.job.dag_run_id, run.job.clear_number))
 
     @cached_property
-    def timed_out(self) -> set[tuple[str, str, int]]:
-        dag_runs = self.ledger.dag_runs if self.ledger else ()
-        return {
-            (run.dag_id, run.dag_run_id, run.clear_number) for run in dag_runs if run.reason == "timed_out"
-        }
+    def _dag_runs(self) -> dict[object, DagRunRecord]:
+        records = self.ledger.dag_runs if self.ledger else ()
+        return {(record.dag_id, record.dag_run_id, record.clear_number): record for record in records}
 
 
 def about(
-    trace: RunSummary, rule: str, message: str, mark: EventSummary | None = None, **details: Any
+    run: RunSummary, rule: str, message: str, event: EventSummary | None = None, **details: Any
 ) -> Finding:
     """A finding about a run, or about one of its events."""
     return Finding(
         rule,
         message,
-        scenario=trace.scenario,
-        job=trace.job.name,
-        run_id=trace.run_id,
-        run=trace.label,
-        event_type=mark.type if mark else None,
-        event=(mark or trace.events[0]).location,
+        scenario=run.scenario,
+        job=run.job.name,
+        run_id=run.run_id,
+        run=run.label,
+        event_type=event.type if event else None,
+        event=(event or run.events[0]).location,
         **details,
     )
 

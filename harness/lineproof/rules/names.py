@@ -30,7 +30,14 @@ RULES = (
     "uri-credentials",
     "event-too-large",
     "dag-state",
+    "no-task-ran",
     "scenario-aborted",
+    "wrong-ledger",
+    "unsupported-operator",
+    "unused-stub",
+    "unused-check",
+    "not-evaluated",
+    "nothing-checked",
     "provider-warning",
     "event-refused",
     "no-events",
@@ -41,4 +48,14 @@ RULES = (
 )
 
 #: These say that nothing was checked, or that a waiver is stale.
-UNWAIVABLE = frozenset({"no-events", "unused-waiver", "known-bug-fixed"})
+UNWAIVABLE = frozenset(
+    {
+        "no-events",
+        "wrong-ledger",
+        "not-evaluated",
+        "nothing-checked",
+        "unknown-version",
+        "unused-waiver",
+        "known-bug-fixed",
+    }
+)

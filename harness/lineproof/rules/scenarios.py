@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,9 +10,14 @@ from lineproof.model.findings import Finding, Location
 from lineproof.model.ledger import ENDED, Execution, Ledger, LogRecord, ScenarioRecord
 from lineproof.rules.ledger import label_of
 
-_ALARMING = frozenset({"WARNING", "ERROR", "CRITICAL"})
+_WARNING_LEVELS = frozenset({"WARNING", "ERROR", "CRITICAL"})
 _LOGS_SHOWN = 3
-_NEEDS_LONGER = "If it only needs longer, raise `timeout` in its expected file or in [tool.lineproof]."
+_STUB = "replace what it executes with a stub in its expected file: stubs: [{{task: {task}}}]"
+_UNREACHABLE = re.compile(
+    r"Connection(Refused|Reset)?Error|Connect(ion)?Timeout|EndpointConnectionError|NoCredentialsError|gaierror"
+    r"|(?i:connection refused|could not (connect|translate host)|name or service not known|timed out)"
+    r"|Timeout(Error)?\b|AirflowNotFoundException: The conn_id"
+)
 # The provider says this whenever debug_mode is on. It reports a setting, not a fault.
 _NOTICES = ("OpenLineage debug_mode is enabled",)
 
@@ -29,7 +35,7 @@ def ended_as_expected(
             scenario=scenario.name,
             job=scenario.dag_id,
             detail=rest or _logs(unfinished or ledger.executions),
-            hint=_NEEDS_LONGER if cause.startswith("timed out") else None,
+            hint=_waiting_hint(unfinished),
         )
         return
     own = (scenario.dag_id, scenario.dag_run_id)
@@ -37,8 +43,17 @@ def ended_as_expected(
     last = max(passes, key=lambda run: run.clear_number, default=None)
     actual = last.state if last else "never started"
     if actual == expected:
+        if not any((execution.dag_id, execution.dag_run_id) == own for execution in ledger.executions):
+            yield Finding(
+                "no-task-ran",
+                "the DAG run has no task instances, so no task was tested",
+                scenario=scenario.name,
+                job=scenario.dag_id,
+                hint="Its logical date may be outside the DAG's start_date and end_date. "
+                "Set `dag_run: {logical_date: DATE}` in its expected file.",
+            )
         return
-    failed = _failed_for_good(ledger.executions) if actual == "failed" else []
+    failed = _failed_last_tries(ledger.executions) if actual == "failed" else []
     message = (
         f"the DAG run ended as {actual}, not {expected}" if last else "Airflow recorded no run of the DAG"
     )
@@ -56,10 +71,25 @@ def ended_as_expected(
         actual=actual,
         location=location,
         detail=_logs(failed),
-        hint="If it is meant to fail, write `state: failed` in its expected file."
-        if actual == "failed"
-        else None,
+        hint=_failure_hint(failed) if actual == "failed" else None,
     )
+
+
+def _waiting_hint(unfinished: Sequence[Execution]) -> str | None:
+    waiting = next((execution for execution in unfinished if execution.executed), None)
+    if waiting is None:
+        return None
+    return (
+        "If it only needs longer, raise `timeout` in its expected file or in [tool.lineproof]. "
+        f"If it waits for something that is not there, {_STUB.format(task=waiting.task_id)}"
+    )
+
+
+def _failure_hint(failed: Sequence[Execution]) -> str:
+    for execution in failed:
+        if not execution.stubbed and _UNREACHABLE.search(execution.log or ""):
+            return f"If the task needs a service that is out of reach, {_STUB.format(task=execution.task_id)}"
+    return "If it is meant to fail, write `state: failed` in its expected file."
 
 
 def refused_events(scenario: ScenarioRecord) -> Iterator[Finding]:
@@ -68,7 +98,7 @@ def refused_events(scenario: ScenarioRecord) -> Iterator[Finding]:
         yield Finding("event-refused", message, scenario=scenario.name, job=scenario.dag_id)
 
 
-def _failed_for_good(executions: Sequence[Execution]) -> list[Execution]:
+def _failed_last_tries(executions: Sequence[Execution]) -> list[Execution]:
     last: dict[object, Execution] = {}
     for e in sorted(executions, key=lambda e: (e.clear_number, e.try_number)):
         last[e.dag_id, e.dag_run_id, e.task_id, e.iteration, e.map_index] = e
@@ -82,8 +112,8 @@ def _logs(executions: Sequence[Execution]) -> str | None:
 
 def provider_warnings(scenario: ScenarioRecord, unexpected: Iterable[LogRecord]) -> Iterator[Finding]:
     """The provider swallows its own exceptions, so a warning is often the only sign of lost lineage."""
-    alarming = (r for r in unexpected if r.level in _ALARMING and not r.message.startswith(_NOTICES))
-    for record, times in Counter(alarming).items():
+    warnings = (r for r in unexpected if r.level in _WARNING_LEVELS and not r.message.startswith(_NOTICES))
+    for record, times in Counter(warnings).items():
         headline, _, rest = record.message.strip().partition("\n")
         dag = record.dag_id or scenario.dag_id
         job = f"{dag}.{record.task_id}" if record.task_id else dag

@@ -1,11 +1,11 @@
-"""Waivers and known bugs: findings set aside for a reason, and only while they occur."""
+"""Waivers and known bugs: findings that are accepted for a reason. One that covers nothing is an error."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from lineproof.model.findings import Finding, Location
+from lineproof.model.findings import CheckResult, Finding, Location
 from lineproof.model.globs import glob_match
 
 
@@ -30,28 +30,19 @@ class WaiverRule:
         return not self.path or f"{finding.path}.".startswith((f"{self.path}.", f"{self.path}["))
 
 
-def apply(findings: Iterable[Finding], waivers: Sequence[WaiverRule]) -> tuple[list[Finding], list[Finding]]:
-    """The findings that stand, and those that were set aside."""
-    standing, waived = [], []
-    for finding in findings:
-        waiver = next((waiver for waiver in waivers if waiver.covers(finding)), None)
-        if waiver is None:
-            standing.append(finding)
-            continue
-        waived.append(finding)
-        if waiver.known_bug:
-            standing.append(replace(finding, severity="warning", hint=f"A known bug: {waiver.reason}"))
-    return standing, waived
+def check_used(waivers: Iterable[WaiverRule], waived: Sequence[Finding]) -> list[CheckResult]:
+    """A result for each waiver. One that waived nothing fails, as does a known bug that did not occur."""
+    return [
+        CheckResult(
+            f"waiver: {waiver.rule} for {waiver.job}",
+            waiver.location,
+            () if any(map(waiver.covers, waived)) else (_unused(waiver),),
+        )
+        for waiver in waivers
+    ]
 
 
-def unused(
-    waivers: Iterable[WaiverRule], waived: Sequence[Finding], scenario: str | None = None
-) -> list[Finding]:
-    """A finding for each waiver that waived nothing, and for each known bug that did not occur."""
-    return [_unused(waiver, scenario) for waiver in waivers if not any(map(waiver.covers, waived))]
-
-
-def _unused(waiver: WaiverRule, scenario: str | None) -> Finding:
+def _unused(waiver: WaiverRule) -> Finding:
     what = f"{waiver.rule} for {waiver.job}"
     if waiver.known_bug:
         rule, message = "known-bug-fixed", f"the known bug ({what}) no longer occurs: {waiver.reason}"
@@ -59,7 +50,4 @@ def _unused(waiver: WaiverRule, scenario: str | None) -> Finding:
     else:
         rule, message = "unused-waiver", f"the waiver of {what} waives nothing"
         hint = "Remove it, or correct its rule or job."
-    return Finding(rule, message, scenario=scenario, job=waiver.job, location=waiver.location, hint=hint)
-
-
-Waiver = WaiverRule
+    return Finding(rule, message, job=waiver.job, location=waiver.location, hint=hint)
