@@ -133,7 +133,9 @@ def test_a_run_that_may_be_missing_is_still_checked_by_its_own_row():
 
 def test_a_block_of_an_entry_demands_its_event_and_a_shared_one_does_not():
     events = dag_run(task_event("FAIL", 1))
-    assert told("dag: etl\nall_tasks: {start: {a: 1}}\nruns: [{task: load, ends: FAIL}]", events) == []
+    assert told("dag: etl\nall_tasks: {start: {a: 1}}\nruns: [{task: load, ends: FAIL}]", events) == [
+        "unused-check: -: no run has an event for the checks under `start`"
+    ]
     assert told("dag: etl\nruns: [{task: load, ends: FAIL, start: {a: 1}}]", events) == [
         "event-count: etl.load, try 1: the run has no START event"
     ]

@@ -181,7 +181,11 @@ NOT_YET = """
 def not_yet(a=None, b=None, source=NOT_YET, record=None, **versions):
     runs = [task_run(task=t, instance={"loop": loop} if loop else {}) for t, loop in (("a", a), ("b", b))]
     findings = matched(source, dag_run(*runs[0], *runs[1]), record, **versions)
-    return [(f.severity, f.path.removeprefix("run.facets.airflow.taskInstance.")) for f in findings]
+    return [
+        (f.severity, f.path.removeprefix("run.facets.airflow.taskInstance."))
+        for f in findings
+        if f.rule != "stale-not-emitted"
+    ]
 
 
 def test_fields_that_are_not_emitted_are_unchecked_one_by_one():
@@ -192,8 +196,17 @@ def test_fields_that_are_not_emitted_are_unchecked_one_by_one():
     ]
 
 
-def test_each_field_goes_live_once_it_is_emitted():
-    assert not_yet({"index": 1}, {"index": 1}) == [("unchecked", "loop.trajectory")]
+def test_an_entry_is_stale_once_its_field_is_emitted():
+    events = dag_run(*task_run(task="a", instance={"loop": {"index": 1}}), *task_run(task="b"))
+    stale = [f for f in matched(NOT_YET, events) if f.rule == "stale-not-emitted"]
+    assert [(f.severity, f.path, f.location.line) for f in stale] == [
+        ("warning", "run.facets.airflow.taskInstance.loop", 3),
+        ("warning", "run.facets.airflow.task.retries", 3),
+    ]
+
+
+def test_no_field_is_excused_once_its_siblings_are_emitted():
+    assert not_yet({"index": 1}, {"index": 1}) == [("error", "loop.trajectory")] * 2
     assert ("error", "loop.index") in not_yet({"index": 1}, {"index": 2})
     assert ("error", "loop.forked") in not_yet({"index": 1}, {"index": 1, "forked": 1})
 

@@ -316,6 +316,10 @@ class ExpectedFile:
         return scenario_name(self.dag, self.scenario) if self.dag else self.path.stem
 
     @property
+    def location(self) -> Location:
+        return Location(str(self.path), 1)
+
+    @property
     def scenarios(self) -> tuple[Scenario, ...]:
         if self.dag is None:
             return ()

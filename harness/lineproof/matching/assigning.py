@@ -1,4 +1,4 @@
-"""Giving things to expectations without comparing each with each, and finding the nearest for the rest."""
+"""Match runs or events to expectations through an index, and find the nearest for those left over."""
 
 from __future__ import annotations
 
@@ -25,17 +25,17 @@ class Want:
     location: Location
     #: Values that whatever fits has, by where they lie.
     pins: Mapping[Hashable, Any]
-    #: Equal for wants that the same things fit.
+    #: Equal for expectations that the same items fit.
     identity: Hashable
 
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    #: For each want, the things that it was given.
+    #: For each expectation, the items that it was given.
     given: list[list[int]]
-    #: For each want, the things that have its pinned values.
+    #: For each expectation, the items that have its pinned values.
     candidates: list[Sequence[int]]
-    #: The things that are left, in order. A dict, for quick removal.
+    #: The items that are left, in order. A dict, for quick removal.
     free: dict[int, None]
 
 
@@ -46,33 +46,40 @@ def follow(value: Any, chain: Iterable[FieldPath]) -> Any:
 
 
 def assign(
-    wants: Sequence[Want], things: int, read: Callable[[int, Any], Any], fits: Callable[[int, int], bool]
+    expectations: Sequence[Want],
+    items: int,
+    read: Callable[[int, Any], Any],
+    fits: Callable[[int, int], bool],
 ) -> Assignment:
-    """``read(thing, where)`` gives the value at a pin's place, and ``fits(want, thing)`` decides."""
+    """``read(item, where)`` gives the value at a pin's place, and ``fits(expectation, item)`` decides."""
     alike: dict[Hashable, list[int]] = defaultdict(list)
-    for number, want in enumerate(wants):
-        alike[want.identity].append(number)
+    for number, expectation in enumerate(expectations):
+        alike[expectation.identity].append(number)
     groups = list(alike.values())
-    shortlists = list(_shortlists([wants[group[0]].pins for group in groups], things, read))
+    shortlists = list(_shortlists([expectations[group[0]].pins for group in groups], items, read))
     demands = [
-        Demand(_total([wants[number].count for number in group]), shortlist, wants[group[0]].location)
+        Demand(
+            _total([expectations[number].count for number in group]),
+            shortlist,
+            expectations[group[0]].location,
+        )
         for group, shortlist in zip(groups, shortlists, strict=True)
     ]
-    owners = pair(demands, lambda demand, thing: fits(groups[demand][0], thing))
+    owners = pair(demands, lambda demand, item: fits(groups[demand][0], item))
     held: dict[int, list[int]] = defaultdict(list)
-    for thing in sorted(owners):
-        held[owners[thing]].append(thing)
-    given: list[list[int]] = [[] for _ in wants]
-    candidates: list[Sequence[int]] = [() for _ in wants]
+    for item in sorted(owners):
+        held[owners[item]].append(item)
+    given: list[list[int]] = [[] for _ in expectations]
+    candidates: list[Sequence[int]] = [() for _ in expectations]
     for demand, group in enumerate(groups):
         rest = iter(held[demand])
         for number in group:
-            given[number] += islice(rest, wants[number].count.least)
+            given[number] += islice(rest, expectations[number].count.least)
             candidates[number] = shortlists[demand]
         for number in group:
-            most = wants[number].count.most
+            most = expectations[number].count.most
             given[number] += islice(rest, None if most is None else most - len(given[number]))
-    return Assignment(given, candidates, {thing: None for thing in range(things) if thing not in owners})
+    return Assignment(given, candidates, {item: None for item in range(items) if item not in owners})
 
 
 def _total(counts: Sequence[Count]) -> Count:
@@ -85,9 +92,9 @@ def _key(value: Any) -> Hashable:
 
 
 def _shortlists(
-    pinned: Sequence[Mapping[Hashable, Any]], things: int, read: Callable[[int, Any], Any]
+    pinned: Sequence[Mapping[Hashable, Any]], items: int, read: Callable[[int, Any], Any]
 ) -> Iterator[Sequence[int]]:
-    """For each want, the things that have those of its pinned values which fewest other wants share."""
+    """For each expectation, the items that have its rarest pinned values."""
     numbers: dict[Hashable, int] = {}
     numbered = [
         [(numbers.setdefault(at, len(numbers)), _key(v)) for at, v in pins.items()] for pins in pinned
@@ -96,54 +103,52 @@ def _shortlists(
     shared = Counter(pin for pins in numbered for pin in pins)
     indexes: dict[tuple[int, ...], dict[Hashable, list[int]]] = {}
     for pins in numbered:
-        telling = [pin for pin in pins if len(pinned) <= FEW or shared[pin] < len(pinned)]
-        chosen = dict(sorted(telling, key=shared.__getitem__)[:_PINS_USED])
+        selective = [pin for pin in pins if len(pinned) <= FEW or shared[pin] < len(pinned)]
+        chosen = dict(sorted(selective, key=shared.__getitem__)[:_PINS_USED])
         signature = tuple(sorted(chosen))
         if signature not in indexes:
             indexes[signature] = defaultdict(list)
-            for thing in range(things):
-                indexes[signature][tuple(_key(read(thing, places[place])) for place in signature)].append(
-                    thing
-                )
+            for item in range(items):
+                indexes[signature][tuple(_key(read(item, places[place])) for place in signature)].append(item)
         yield indexes[signature][tuple(chosen[place] for place in signature)]
 
 
 def nearest(
     assignment: Assignment, short: Sequence[int], distance: Callable[[int, int], tuple[int, ...]]
 ) -> Iterator[tuple[int, int | None]]:
-    """Give each want that is short the nearest free thing, if any is left. A want is listed once a thing."""
+    """Give each expectation in ``short`` the nearest free item. One that lacks two is listed twice."""
     free = assignment.free
     tries = max(3, _COMPARISONS_FOR_NEAREST // max(len(short), 1))
     pools: dict[int, dict[int, None]] = {}
     waiting = list(short)
-    # First among the things with its pinned values, so that one misfit does not displace all others.
+    # First among the items with its pinned values, so that one misfit does not displace all others.
     for narrow in (True, False):
         left = []
-        for want in waiting:
+        for expectation in waiting:
             pool = free
             if narrow:
-                candidates = assignment.candidates[want]
+                candidates = assignment.candidates[expectation]
                 if id(candidates) not in pools:
                     pools[id(candidates)] = dict.fromkeys(candidates)
                 pool = pools[id(candidates)]
             if options := _first_free(pool, free, tries):
-                thing = min(options, key=lambda option: distance(want, option))
-                del free[thing]
-                yield want, thing
+                item = min(options, key=lambda option: distance(expectation, option))
+                del free[item]
+                yield expectation, item
             else:
-                left.append(want)
+                left.append(expectation)
         waiting = left
-    for want in waiting:
-        yield want, None
+    for expectation in waiting:
+        yield expectation, None
 
 
 def _first_free(pool: dict[int, None], free: dict[int, None], number: int) -> list[int]:
     found: list[int] = []
     taken: list[int] = []
-    for thing in pool:
-        (found if thing in free else taken).append(thing)
+    for item in pool:
+        (found if item in free else taken).append(item)
         if len(found) == number:
             break
-    for thing in taken:
-        del pool[thing]
+    for item in taken:
+        del pool[item]
     return found

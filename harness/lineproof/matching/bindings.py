@@ -43,36 +43,35 @@ def named(subject: Subject, run: Run) -> bool:
     return subject.dag is None or glob_match(run.dag or "", subject.dag)
 
 
-def check(context: MatchContext) -> Iterator[Finding]:
-    for binding in context.file.bindings:
-        selectors = (*binding.runs, *binding.others)
-        asked = {*binding.per, *(key for selector in selectors for key in selector.coordinates)}
-        picked, others = _picked(context, binding.runs), _picked(context, binding.others)
-        if context.ledger is None and _iteration_unknown(context, asked, selectors):
-            context.needs_ledger(
-                "this binding depends on iterations, which the events do not say", binding.location
+def check(context: MatchContext, binding: Binding) -> Iterator[Finding]:
+    selectors = (*binding.runs, *binding.others)
+    asked = {*binding.per, *(key for selector in selectors for key in selector.coordinates)}
+    picked, others = _picked(context, binding.runs), _picked(context, binding.others)
+    if context.ledger is None and _iteration_unknown(context, asked, selectors):
+        yield context.needs_ledger(
+            "this binding depends on iterations, which the events do not say", binding.location
+        )
+        return
+    empty = [
+        (selector, subject)
+        for selector in selectors
+        for subject in selector.subjects
+        if not any(by is selector and named(subject, run) for run, by in (*picked, *others))
+    ]
+    for selector, subject in empty:
+        message = "this binding selects no such run"
+        yield context.finding(_RULE, message, job=subject.job, location=selector.location)
+    if empty:
+        return
+    if binding.others:
+        later = _grouped(others, binding)
+        for key, group in _grouped(picked, binding).items():
+            relate = _parents if binding.kind == "parent" else _order
+            yield from relate(
+                context, binding, [run for run, _ in group], [run for run, _ in later.get(key, ())]
             )
-            continue
-        empty = [
-            (selector, subject)
-            for selector in selectors
-            for subject in selector.subjects
-            if not any(by is selector and named(subject, run) for run, by in (*picked, *others))
-        ]
-        for selector, subject in empty:
-            message = "this binding selects no such run"
-            yield context.finding(_RULE, message, job=subject.job, location=selector.location)
-        if empty:
-            continue
-        if binding.others:
-            later = _grouped(others, binding)
-            for key, group in _grouped(picked, binding).items():
-                relate = _parents if binding.kind == "parent" else _order
-                yield from relate(
-                    context, binding, [run for run, _ in group], [run for run, _ in later.get(key, ())]
-                )
-        else:
-            yield from _values(context, binding, picked)
+    else:
+        yield from _values(context, binding, picked)
 
 
 def compared(context: MatchContext) -> Iterator[Compared]:

@@ -42,19 +42,18 @@ def consumer_of(entry: CatalogExpectation) -> Consumer:
     return consumer
 
 
-def _assets(context: MatchContext) -> Iterator[tuple[CatalogExpectation, Consumer, list[Asset]]]:
-    read: dict[str, list[Asset]] = {}
-    for entry in context.file.catalog:
-        from lineproof.catalog import assets
+def _assets(context: MatchContext, entry: CatalogExpectation) -> tuple[Consumer, list[Asset]]:
+    from lineproof.catalog import assets
 
-        consumer = consumer_of(entry)
-        if entry.consumer not in read:
-            read[entry.consumer] = assets(context.runs, consumer)
-        yield entry, consumer, [asset for asset in read[entry.consumer] if named(entry.subject, asset.run)]
+    consumer = consumer_of(entry)
+    if entry.consumer not in context.assets:
+        context.assets[entry.consumer] = assets(context.runs, consumer)
+    return consumer, [asset for asset in context.assets[entry.consumer] if named(entry.subject, asset.run)]
 
 
 def compared(context: MatchContext) -> Iterator[Compared]:
-    for entry, _, chosen in _assets(context):
+    for entry in context.file.catalog:
+        _, chosen = _assets(context, entry)
         for found in (
             asset.properties[name] for asset in chosen for name in (*entry.required, *entry.values)
         ):
@@ -63,13 +62,13 @@ def compared(context: MatchContext) -> Iterator[Compared]:
                 yield Compared(found.event, [Check("holds", "", found.value, entry.location, path)])
 
 
-def check(context: MatchContext) -> Iterator[Finding]:
-    for entry, consumer, chosen in _assets(context):
-        if not chosen:
-            message = f"{consumer.name} would have no asset for it, since it has no events"
-            yield context.finding(_RULE, message, job=entry.subject.job, location=entry.location)
-        for asset in chosen:
-            yield from _properties(context, entry, asset, consumer.name)
+def check(context: MatchContext, entry: CatalogExpectation) -> Iterator[Finding]:
+    consumer, chosen = _assets(context, entry)
+    if not chosen:
+        message = f"{consumer.name} would have no asset for it, since it has no events"
+        yield context.finding(_RULE, message, job=entry.subject.job, location=entry.location)
+    for asset in chosen:
+        yield from _properties(context, entry, asset, consumer.name)
 
 
 def _properties(
@@ -97,7 +96,7 @@ def _properties(
             yield finding(name, "a value", MISSING, location=entry.location)
     scope = context.scope(Subject(run.job, run.dag, run.task), run, {"event": None, "event_type": None})
     for name, template in entry.values.items():
-        for check in template.compare(values.get(name, MISSING), scope):
+        for check in context.decided(template.compare(values.get(name, MISSING), scope)):
             if check.outcome == "differs":
                 where = path_text(check.path)
                 expected = "empty" if check.expected == "absent" else check.expected
@@ -108,4 +107,5 @@ def _properties(
                     location=check.location,
                 )
             elif check.outcome == "unsure":
-                context.needs_ledger(f"only a ledger knows what {name} should be", check.location)
+                message = f"only a ledger knows what {name} should be"
+                context.skip_field(context.needs_ledger(message, check.location))

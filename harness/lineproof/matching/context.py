@@ -1,10 +1,11 @@
-"""What every kind of check needs: the runs in scope, a way to compare an event, and words for the result."""
+"""The state that the checks of one file share, and the wording of a difference."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lineproof.captures.secrets import Secrets
 from lineproof.expected import ExpectedFile
@@ -12,14 +13,18 @@ from lineproof.expected.model import COORDINATES, Subject
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import Check, Scope, Template, as_json
 from lineproof.loop_facts import MARKER
-from lineproof.matching.emitted import Emitted
+from lineproof.matching.emitted import Emitted, field_text
 from lineproof.matching.iterations import with_iterations
 from lineproof.model.findings import Finding, Location
-from lineproof.model.ledger import Ledger
+from lineproof.model.ledger import Execution, Ledger
 from lineproof.model.runs import Event, Run, describe
-from lineproof.model.values import dig, path_text
+from lineproof.model.values import dig, dig_dict, path_text
+
+if TYPE_CHECKING:
+    from lineproof.catalog import Asset
 
 _LONGEST = 600
+_NO_RECORD = "Airflow has no such record for this run; `execution` exists for a task's run only"
 
 
 class Compared(NamedTuple):
@@ -32,7 +37,7 @@ class Compared(NamedTuple):
 def in_scope(
     file: ExpectedFile, runs: Sequence[Run], ledger: Ledger | None, scenario: str | None
 ) -> list[Run]:
-    """The runs that a file answers for: all of its own scenario, or else those of the jobs that it names."""
+    """The runs that a file applies to: all of its own scenario, or else those of the jobs that it names."""
     if scenario is not None:
         runs = [run for run in runs if run.scenario in (scenario, None)]
         if ledger and any(
@@ -54,7 +59,7 @@ def differences(compared: Iterable[Compared]) -> int:
 
 
 class MatchContext:
-    """One expected file, held against one set of runs."""
+    """One expected file and the runs that it is matched against."""
 
     def __init__(
         self,
@@ -64,11 +69,17 @@ class MatchContext:
         scenario: str | None,
         *,
         tracing: bool = False,
+        project_jobs: frozenset[str] | None = None,
     ) -> None:
         self.file = file
         self.ledger = ledger
         self.scenario = scenario
-        #: The checks that could not be made, each said once.
+        self.project_jobs = project_jobs
+        #: The places of the blocks that were compared with an event.
+        self.applied: set[Location] = set()
+        #: What each catalog reads from the runs, by the name of its mapping.
+        self.assets: dict[str, list[Asset]] = {}
+        #: The fields that could not be compared, each once.
         self.unchecked: dict[object, Finding] = {}
         self._secrets = Secrets(ledger.secrets if ledger else ())
         self.runs = sorted(
@@ -80,7 +91,8 @@ class MatchContext:
             self.runs, self.unknown, place = with_iterations(file, self.runs)
             if place:
                 how = "were not checked" if self.unknown else "were read from the order in time"
-                self.needs_ledger(f"the events do not say their iterations, which {how}", place)
+                message = f"the events do not say their iterations, which {how}"
+                self.skip_field(self.needs_ledger(message, place))
         self.by_job: dict[str, list[Run]] = defaultdict(list)
         for run in self.runs:
             self.by_job[run.job].append(run)
@@ -89,6 +101,36 @@ class MatchContext:
         excusing = file.not_emitted and not enriched and not any(marked)
         self.emitted = Emitted(file, self.runs) if excusing else None
         self._tracing = tracing or self.emitted is not None
+
+    @cached_property
+    def executions(self) -> dict[str, dict[str, list[Execution]]]:
+        """The scenario's executions, by DAG and task. Each DAG that ran is a key."""
+        if self.ledger is None:
+            return {}
+        dag_runs = [run for run in self.ledger.dag_runs if self.scenario in (None, run.scenario)]
+        ours = {(run.dag_id, run.dag_run_id) for run in dag_runs}
+        found: dict[str, dict[str, list[Execution]]] = {run.dag_id: {} for run in dag_runs}
+        for one in self.ledger.executions:
+            if self.scenario is None or (one.dag_id, one.dag_run_id) in ours:
+                found.setdefault(one.dag_id, {}).setdefault(one.task_id, []).append(one)
+        return found
+
+    @cached_property
+    def tasks(self) -> dict[str, set[str]]:
+        """The ids of all tasks of each DAG for which the ledger, or else the DAG's own events, list them."""
+        found = {dag: set(tasks) for dag, tasks in self.executions.items()}
+        for record in self.ledger.scenarios if self.ledger else ():
+            for dag, tasks in found.items():
+                tasks.update(job.removeprefix(f"{dag}.") for job in record.tasks if job.startswith(f"{dag}."))
+        for run in self.runs:
+            if run.kind == "dag" and run.job not in self.executions:
+                for event in run.events:
+                    listed = dig_dict(event.data, "job", "facets", "airflow", "tasks")
+                    if listed := listed or dig_dict(
+                        event.data, "run", "facets", "airflowState", "tasksState"
+                    ):
+                        found.setdefault(run.job, set()).update(listed)
+        return found
 
     def coordinate(self, run: Run, name: str) -> Any:
         value = getattr(run, name)
@@ -112,8 +154,16 @@ class MatchContext:
 
     def compare(self, template: Template, event: Event, scope: Scope) -> Compared:
         scope.variables["event"], scope.variables["event_type"] = event.data, event.type
-        checks = template.compare(event.data, scope)
+        checks = self.decided(template.compare(event.data, scope))
         return Compared(event, self.emitted.excuse(checks, event.data) if self.emitted else checks)
+
+    def decided(self, checks: Sequence[Check]) -> Sequence[Check]:
+        """With a ledger, an expression that lacks its record is a mistake in the file."""
+        if self.ledger is None or not checks:
+            return checks
+        return [
+            c._replace(outcome="differs", note=_NO_RECORD) if c.outcome == "unsure" else c for c in checks
+        ]
 
     def finding(
         self, rule: str, message: str, run: Run | None = None, event: Event | None = None, /, **more: Any
@@ -133,7 +183,7 @@ class MatchContext:
     def findings(
         self, run: Run, compared: Iterable[Compared], rule: str = "field-mismatch"
     ) -> Iterator[Finding]:
-        """A finding for each difference. Checks that could not be made are kept for the end."""
+        """A finding for each difference. Fields that could not be compared go to `unchecked`."""
         for event, checks in compared:
             for check in checks:
                 if check.outcome == "differs":
@@ -152,7 +202,7 @@ class MatchContext:
                     self.not_emitted(check)
                 elif check.outcome == "unsure":
                     message = "only a ledger knows what these fields should hold"
-                    self.needs_ledger(message, check.location, path=path_text(check.path))
+                    self.skip_field(self.needs_ledger(message, check.location, path=path_text(check.path)))
 
     def not_emitted(self, check: Check) -> None:
         if check.expected not in self.unchecked:
@@ -165,12 +215,26 @@ class MatchContext:
                 hint=check.note,
             )
 
-    def needs_ledger(self, message: str, location: Location, **more: Any) -> None:
+    def stale_entries(self) -> Iterator[Finding]:
+        """A warning for each field of ``not_emitted`` that the provider does emit."""
+        for entry in self.emitted.stale() if self.emitted else ():
+            yield self.finding(
+                "stale-not-emitted",
+                "the provider emits this field, which `not_emitted` lists",
+                severity="warning",
+                job=self.file.dag,
+                path=field_text(entry.path.steps),
+                location=entry.location,
+                hint="Remove it from the list, or say with `emitted_by` which releases emit it.",
+            )
+
+    def needs_ledger(self, message: str, location: Location, **more: Any) -> Finding:
         hint = "Verify a capture that `lineproof run --events-out` saved, with its ledger beside it."
-        finding = self.finding(
-            "needs-ledger", message, severity="unchecked", location=location, hint=hint, **more
-        )
-        self.unchecked.setdefault((message, location, more.get("path")), finding)
+        more["hint"] = None if self.ledger else hint
+        return self.finding("needs-ledger", message, severity="unchecked", location=location, **more)
+
+    def skip_field(self, finding: Finding) -> None:
+        self.unchecked.setdefault((finding.message, finding.location, finding.path), finding)
 
     def shown(self, value: Any) -> str:
         return self.cut(as_json(value))

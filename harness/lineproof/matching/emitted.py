@@ -6,46 +6,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from lineproof.expected import ExpectedFile
+from lineproof.expected.model import NotEmitted
 from lineproof.expected.template.paths import MISSING, FieldPath
 from lineproof.expected.template.templates import Check
 from lineproof.model.runs import Run
+from lineproof.model.upstream import Versions, emitted_fields
 from lineproof.model.values import KeyPath, path_text
 from lineproof.model.versions import release
 
-_TASK = "run.facets.airflow"
-_DAG = "run.facets.airflow.dag run.facets.airflowDagRun.dag"
-_DAG_RUN = "run.facets.airflow.dagRun run.facets.airflowDagRun.dagRun"
-# Seen in real events: the first provider seen to emit them, Airflow's major version where it matters,
-# the objects, and their keys.
-_KNOWN: tuple[tuple[tuple[int, ...], int | None, str, str], ...] = (
-    ((1, 11), None, "run", "runId"),
-    ((1, 11), None, "job", "name namespace"),
-    ((1, 11), None, "job.facets.jobType", "integration jobType processingType"),
-    ((1, 11), None, "job.facets.ownership", "owners"),
-    ((1, 11), None, "job.facets.airflow", "taskGroups taskTree"),
-    ((1, 11), None, "job.facets.airflow.tasks.*", "operator emits_ol_events is_setup is_teardown ui_label"),
-    ((1, 11), None, "run.facets.parent", "job.name job.namespace run.runId"),
-    ((1, 11), None, "run.facets.nominalTime", "nominalStartTime nominalEndTime"),
-    ((1, 11), None, "run.facets.processing_engine", "name version openlineageAdapterVersion"),
-    ((1, 11), None, "run.facets.airflowState", "dagRunState tasksState"),
-    ((1, 11), None, _DAG, "dag_id fileloc owner start_date tags timetable"),
-    ((1, 11), None, _DAG_RUN, "conf dag_id run_id run_type start_date data_interval_start data_interval_end"),
-    ((1, 11), None, _TASK, "taskUuid taskInstance.try_number taskInstance.log_url"),
-    ((1, 11), None, f"{_TASK}.task", "task_id operator_class operator_class_path owner retries trigger_rule"),
-    ((1, 11), None, f"{_TASK}.task", "queue priority_weight mapped inlets outlets depends_on_past"),
-    ((1, 11), None, f"{_TASK}.task", "upstream_task_ids downstream_task_ids executor_config"),
-    ((1, 11), 2, f"{_TASK}.taskInstance", "pool queued_dttm"),
-    ((1, 11), 2, _DAG, "schedule_interval"),
-    ((1, 14), None, f"{_TASK}.taskInstance", "map_index"),
-    ((2, 3), None, "run.facets.parent.root", "job.name run.runId"),
-    ((2, 3), None, _DAG_RUN, "logical_date"),
-    ((2, 7, 2), None, "run.facets.errorMessage", "message stackTrace"),
-    ((2, 7, 2), None, _DAG, "timetable_summary"),
-    ((2, 20, 2), 3, _DAG_RUN, "clear_number run_after"),
-    ((2, 20, 2), 3, f"{_TASK}.taskInstance", "dag_bundle_name"),
-    ((2, 20, 3), 3, _TASK, "task.task_group.group_id"),
-    ((2, 20, 3), 3, "job.facets.airflow.tasks.*", "task_group"),
-)
+_EVER_EMITTED = emitted_fields()
+_AIRFLOW_FACETS = ("airflow", "airflowDagRun")
+
+
+def field_text(field: KeyPath) -> str:
+    return path_text(field).replace('["*"]', ".*")
 
 
 class Emitted:
@@ -54,15 +28,11 @@ class Emitted:
     def __init__(self, file: ExpectedFile, runs: Sequence[Run]) -> None:
         self._listed = file.not_emitted
         self._events = [event.data for run in runs for event in run.events]
-        self._live: dict[KeyPath, bool] = {}
-        airflow, provider = release(file.airflow), release(file.provider)
-        self._known = [
-            tuple(f"{parent}.{key}".split("."))
-            for first, major, parents, keys in _KNOWN
-            if provider >= first and major in (None, *airflow[:1])
-            for parent in parents.split()
-            for key in keys.split()
-        ]
+        self._emitted: dict[KeyPath, bool] = {}
+        self._known = emitted_fields(Versions(release(file.airflow), release(file.provider)))
+
+    def stale(self) -> list[NotEmitted]:
+        return [entry for entry in self._listed if self._is_emitted(entry.path.steps)]
 
     def excuse(self, checks: Sequence[Check], event: dict[str, Any]) -> list[Check]:
         """The same checks, but that those of a field which is not emitted become ``excused``."""
@@ -80,28 +50,33 @@ class Emitted:
 
     def _excused(self, check: Check, event: dict[str, Any]) -> Check | None:
         for entry in self._listed:
-            if (covering := _covers(entry.path, check.path)) is None:
+            listed = _covers(entry.path, check.path)
+            if listed is None or self._is_emitted(listed) or self._has_siblings(listed):
                 continue
-            field = (*covering, *check.path[len(covering) :])
-            # An absence proves something once the listed field is emitted at all. A missing field is a
-            # regression if its first missing step is emitted.
-            decisive = (
-                covering if check.outcome == "holds" else field[: _depth_present(event, check.path) + 1]
-            )
-            if not self._is_emitted(decisive):
-                text = path_text(field).replace('["*"]', ".*")
-                return check._replace(outcome="excused", expected=text, note=entry.reason)
+            field = (*listed, *check.path[len(listed) :])
+            # A missing object above the field is a regression if that object is emitted elsewhere.
+            if check.outcome != "holds" and self._is_emitted(field[: _depth_present(event, check.path) + 1]):
+                continue
+            return check._replace(outcome="excused", expected=field_text(field), note=entry.reason)
         return None
 
+    def _has_siblings(self, field: KeyPath) -> bool:
+        """Whether the field is part of a new object in Airflow's facets, and that object is emitted."""
+        parent = field[:-1]
+        if len(parent) < 4 or parent[2] not in _AIRFLOW_FACETS or not self._is_emitted(parent):
+            return False
+        return not any(_overlap(parent, path) for path in _EVER_EMITTED)
+
     def _is_emitted(self, field: KeyPath) -> bool:
-        if field not in self._live:
-            known = any(
-                len(field) <= len(path)
-                and all(a == b or "*" in (a, b) for a, b in zip(field, path, strict=False))
-                for path in self._known
-            )
-            self._live[field] = known or any(_has(event, field) for event in self._events)
-        return self._live[field]
+        if field not in self._emitted:
+            known = any(len(field) <= len(path) and _overlap(field, path) for path in self._known)
+            self._emitted[field] = known or any(_has(event, field) for event in self._events)
+        return self._emitted[field]
+
+
+def _overlap(one: KeyPath, other: KeyPath) -> bool:
+    """Whether one path begins with the other."""
+    return all(a == b or "*" in (a, b) for a, b in zip(one, other, strict=False))
 
 
 def _covers(listed: FieldPath, path: KeyPath) -> KeyPath | None:

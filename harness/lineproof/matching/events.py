@@ -1,4 +1,4 @@
-"""The events of one job and type, pooled over its runs, as the provider's flat spelling has them."""
+"""The events of one job and type, pooled over its runs, as in the provider's flat format."""
 
 from __future__ import annotations
 
@@ -7,35 +7,37 @@ from typing import Any
 
 from lineproof.expected.model import EventExpectation
 from lineproof.expected.template.counts import ONE
+from lineproof.matching import existence
 from lineproof.matching.assigning import FEW, Want, assign, follow, nearest
 from lineproof.matching.context import Compared, MatchContext, differences
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Event, Run
 
 
-def check(context: MatchContext) -> Iterator[Finding]:
-    for entry in context.file.events:
-        pool = _pool(context, entry)
-        number = len(pool)
-        # Under "<=" a template may go without an event; under ">=" each needs one.
-        lacking = entry.count.least > 0 and number < len(entry.templates)
-        if number not in entry.count or lacking:
-            found = f"the job has {number or 'no'} {entry.type} event{'s' * (number > 1)}"
-            yield context.finding(
-                "event-count",
-                f"{found}, and should have none: {entry.reason}" if entry.reason else found,
-                job=entry.subject.job,
-                event_type=entry.type,
-                expected=str(entry.count)
-                if number not in entry.count
-                else f"{len(entry.templates)}, one a template",
-                actual=str(number),
-                location=entry.location,
-                run_id=pool[-1][0].run_id if pool else None,
-                event=pool[-1][1].location if pool else None,
-            )
-        for run, result in _paired(context, entry, pool):
-            yield from context.findings(run, [result])
+def check(context: MatchContext, entry: EventExpectation) -> Iterator[Finding]:
+    pool = _pool(context, entry)
+    number = len(pool)
+    if number in entry.count and not pool:
+        yield from existence.check(context, entry.subject, entry.location)
+    # Under "<=" a template may go without an event; under ">=" each needs one.
+    lacking = entry.count.least > 0 and number < len(entry.templates)
+    if number not in entry.count or lacking:
+        found = f"the job has {number or 'no'} {entry.type} event{'s' * (number > 1)}"
+        yield context.finding(
+            "event-count",
+            f"{found}, and should have none: {entry.reason}" if entry.reason else found,
+            job=entry.subject.job,
+            event_type=entry.type,
+            expected=str(entry.count)
+            if number not in entry.count
+            else f"{len(entry.templates)}, one a template",
+            actual=str(number),
+            location=entry.location,
+            run_id=pool[-1][0].run_id if pool else None,
+            event=pool[-1][1].location if pool else None,
+        )
+    for run, result in _paired(context, entry, pool):
+        yield from context.findings(run, [result])
 
 
 def compared(context: MatchContext) -> Iterator[Compared]:

@@ -1,4 +1,4 @@
-"""Pairing runs with the rows of ``runs``, and saying how those that do not fit differ."""
+"""Pair runs with the rows of ``runs``, and report the differences."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 from lineproof.expected.model import COORDINATES, RunExpectation
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import as_json
+from lineproof.matching import existence
 from lineproof.matching.assigning import FEW, Want, assign, follow, nearest
 from lineproof.matching.context import Compared, MatchContext, differences, label
-from lineproof.model.findings import Finding, Location
+from lineproof.model.findings import Finding
 from lineproof.model.runs import Run
 from lineproof.model.values import path_text
 
@@ -61,11 +62,11 @@ def _pair_job(
 ) -> Iterator[RunPair]:
     fitting: dict[tuple[int, int], RunPair] = {}
 
-    def judged(row: int, run: int) -> RunPair:
-        return fitting.get((row, run)) or _judged(context, rows[row], runs[run])
+    def compared(row: int, run: int) -> RunPair:
+        return fitting.get((row, run)) or _compare_run(context, rows[row], runs[run])
 
     def fits(row: int, run: int) -> bool:
-        if not context.selects(rows[row].coordinates, runs[run]) or (found := judged(row, run)).distance:
+        if not context.selects(rows[row].coordinates, runs[run]) or (found := compared(row, run)).distance:
             return False
         fitting[row, run] = found
         return True
@@ -78,12 +79,12 @@ def _pair_job(
         return follow(event.data, chain) if event else MISSING
 
     def distance(row: int, run: int) -> tuple[int, int]:
-        return _apart(context, rows[row], runs[run]), judged(row, run).distance
+        return _wrong_coordinates(context, rows[row], runs[run]), compared(row, run).distance
 
     assignment = assign(list(_wants(context, rows)), len(runs), read, fits)
     short = []
     for row, given in enumerate(assignment.given):
-        yield from (judged(row, run) for run in given)
+        yield from (compared(row, run) for run in given)
         # One more than there are runs is enough to leave the row short.
         short += [row] * min(rows[row].count.least - len(given), len(assignment.free) + 1)
     held = [len(given) for given in assignment.given]
@@ -91,28 +92,28 @@ def _pair_job(
     for row, run in nearest(assignment, short, distance):
         if run is not None and context.selects(rows[row].coordinates, runs[run]):
             held[row] += 1
-            yield judged(row, run)
+            yield compared(row, run)
         else:
             lacking[row] = RunPair(rows[row], None)
             strays += [] if run is None else [run]
     yield from lacking.values()
     # A row that may have more runs, as under ">=1", is the one that a run with its coordinates fails to fit.
-    roomy: dict[tuple[str, ...], dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
+    with_room: dict[tuple[str, ...], dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, number in enumerate(held):
         if number + 1 in rows[row].count and row not in lacking:
             known = _known(context, rows[row])
-            roomy[tuple(known)][tuple(known.values())].append(row)
+            with_room[tuple(known)][tuple(known.values())].append(row)
     for run in sorted([*strays, *assignment.free]):
-        lists = [index[tuple(read(run, key) for key in keys)] for keys, index in roomy.items()]
+        lists = [index[tuple(read(run, key) for key in keys)] for keys, index in with_room.items()]
         able = [(row, among) for among in lists for row in among[-FEW:]]
         if not able:
             yield RunPair(None, runs[run])
             continue
-        row, among = min(able, key=lambda option: judged(option[0], run).distance)
+        row, among = min(able, key=lambda option: compared(option[0], run).distance)
         held[row] += 1
         if held[row] + 1 not in rows[row].count:
             among.remove(row)
-        yield judged(row, run)
+        yield compared(row, run)
 
 
 def _known(context: MatchContext, row: RunExpectation) -> dict[str, Any]:
@@ -147,11 +148,11 @@ def _wants(context: MatchContext, rows: Sequence[RunExpectation]) -> Iterator[Wa
         yield Want(row.count, row.location, pins, identity)
 
 
-def _apart(context: MatchContext, row: RunExpectation, run: Run) -> int:
+def _wrong_coordinates(context: MatchContext, row: RunExpectation, run: Run) -> int:
     return sum(not context.selects({key: value}, run) for key, value in row.coordinates.items())
 
 
-def _judged(context: MatchContext, row: RunExpectation, run: Run) -> RunPair:
+def _compare_run(context: MatchContext, row: RunExpectation, run: Run) -> RunPair:
     scope = context.scope(row.subject, run, row.variables)
     compared = [
         context.compare(block.template, event, scope)
@@ -192,46 +193,89 @@ def _faults(context: MatchContext, row: RunExpectation, run: Run) -> Iterator[Fi
         yield context.finding("execution-mismatch", message, run, location=row.location)
 
 
-def check(context: MatchContext) -> Iterator[Finding]:
-    pairs = list(pair_runs(context))
-    held = Counter(id(pair.expectation) for pair in pairs if pair.run)
-    left: dict[str, list[Run]] = defaultdict(list)
-    for pair in pairs:
-        if pair.run and not pair.expectation:
-            left[pair.run.job].append(pair.run)
-    first_rows = {row.subject.job: row for row in reversed(context.file.runs)}
+class Pairing:
+    """Checks a file's rows, and the runs that are left over. The runs are paired once, for all rows."""
 
-    @cache
-    def alike(job: str) -> list[Run]:
-        """The runs that a missing one of this job may have been meant as."""
-        if runs := left.get(job) or context.by_job.get(job):
-            return runs
-        strangers = [name for name in context.by_job if name not in context.file.jobs]
-        return [context.by_job[name][0] for name in get_close_matches(job, strangers, n=1)]
+    def __init__(self, context: MatchContext) -> None:
+        self._context = context
+        self._described = 0
 
-    described = 0
-    for pair in pairs:
-        row, run = pair.expectation, pair.run
-        if row and run:
+    @cached_property
+    def _by_row(self) -> dict[int, list[RunPair]]:
+        by_row = defaultdict(list)
+        for pair in pair_runs(self._context):
+            by_row[id(pair.expectation)].append(pair)
+        return by_row
+
+    @cached_property
+    def _left_over(self) -> dict[str, list[Run]]:
+        by_job = defaultdict(list)
+        for run in (pair.run for pair in self._by_row[id(None)] if pair.run):
+            by_job[run.job].append(run)
+        return by_job
+
+    def check(self, row: RunExpectation) -> Iterator[Finding]:
+        context, pairs = self._context, self._by_row[id(row)]
+        if not pairs:
+            yield from existence.check(context, row.subject, row.location)
+        for pair in pairs:
+            if pair.run is None:
+                self._described += 1
+                near = self._candidates(row.subject.job) if self._described <= _SUGGESTED else []
+                yield _missing(context, row, sum(pair.run is not None for pair in pairs), near)
+                continue
             yield from pair.faults
-            yield from context.findings(run, pair.compared)
-        elif row:
-            described += 1
-            near = alike(row.subject.job) if described <= _SUGGESTED else []
-            yield _missing(context, row, held[id(row)], near)
-        elif run:
-            yield _unexpected(context, run, first_rows.get(run.job))
+            yield from context.findings(pair.run, pair.compared)
+            types = {event.type for event in pair.run.events}
+            context.applied.update(
+                block.template.location for block in row.blocks if block.types is None or block.types & types
+            )
+        if row.deferred is not None and context.ledger is None and any(pair.run for pair in pairs):
+            message = f"only a ledger can show whether {row.subject.job} deferred"
+            context.skip_field(context.needs_ledger(message, row.location, job=row.subject.job))
+
+    def unexpected(self) -> Iterator[Finding]:
+        first_rows = {row.subject.job: row for row in reversed(self._context.file.runs)}
+        for job, runs in self._left_over.items():
+            yield from (_unexpected(self._context, run, first_rows.get(job)) for run in runs)
+
+    def _candidates(self, job: str) -> list[Run]:
+        """The runs that a missing one of this job may have been meant as."""
+        by_job = self._context.by_job
+        if runs := self._left_over.get(job) or by_job.get(job):
+            return runs
+        unnamed = [name for name in by_job if name not in self._context.file.jobs]
+        return [by_job[name][0] for name in get_close_matches(job, unnamed, n=1)]
+
+
+def check_state(context: MatchContext) -> Iterator[Finding]:
+    """``state: failed``, where neither the ledger's rules nor an entry for the DAG's run check it."""
+    file, ledger = context.file, context.ledger
+    started = ledger is not None and any(record.dag_id == file.dag for record in ledger.scenarios)
+    if started or file.dag is None or file.dag in file.jobs:
+        return
+    place = file.location
+    runs = context.by_job.get(file.dag)
+    if not runs:
+        yield context.needs_ledger("the DAG run has no events to show that it failed", place, job=file.dag)
+    elif (run := runs[-1]).ends != "FAIL":
+        message = f"the file says `state: failed`, but the run ends in {run.ends or 'no event'}"
+        yield context.finding("wrong-ending", message, run, run.end, location=place)
 
 
 def _missing(context: MatchContext, row: RunExpectation, held: int, near: Sequence[Run]) -> Finding:
     hint = detail = None
     if near:
-        closest = sorted(near, key=lambda run: _apart(context, row, run))[:FEW]
-        run = min(closest, key=lambda run: (_apart(context, row, run), _judged(context, row, run).distance))
-        pair = _judged(context, row, run)
+        closest = sorted(near, key=lambda run: _wrong_coordinates(context, row, run))[:FEW]
+        run = min(
+            closest,
+            key=lambda run: (_wrong_coordinates(context, row, run), _compare_run(context, row, run).distance),
+        )
+        pair = _compare_run(context, row, run)
         hint = f"The nearest run is {run.label}, at {run.events[0].location}."
         lines = [
-            f"{_WORDS.get(key, key)}: expected {as_json(value)}, actual {as_json(context.coordinate(run, key))}"
+            f"{_WORDS.get(key, key)}: expected {as_json(value)}, "
+            f"actual {as_json(context.coordinate(run, key))}"
             for key, value in row.coordinates.items()
             if not context.selects({key: value}, run)
         ]
@@ -275,6 +319,6 @@ def _unexpected(context: MatchContext, run: Run, row: RunExpectation | None) -> 
         "unexpected-run",
         message,
         run,
-        location=row.location if row else Location(str(context.file.path), 1),
+        location=row.location if row else context.file.location,
         hint=None if context.file.flat else f"If it is right, add it to `runs`: {{{entry}}}",
     )
