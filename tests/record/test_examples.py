@@ -10,7 +10,7 @@ import yaml
 
 from lineproof.record import record
 from lineproof.rules.names import RULES
-from lineproof.rules.waivers import Waiver
+from lineproof.rules.waivers import WaiverRule
 from lineproof.verify import Options
 from support.projects import lineproof, write
 
@@ -31,7 +31,9 @@ def accepted_rules():
 
 def kills_every_mutant(example, name, folder, survivors, most):
     capture, _ = example(name)
-    options = Options(waivers=tuple(Waiver(rule, "*", "the example means it") for rule in accepted_rules()))
+    options = Options(
+        waivers=tuple(WaiverRule(rule, "*", "the example means it") for rule in accepted_rules())
+    )
     result = record(capture, folder, options=options)
     assert result.ok, result.findings
     assert survivors(result.files[0].file, capture, most) == []

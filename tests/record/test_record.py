@@ -251,7 +251,7 @@ def test_a_dag_that_completes_and_then_fails_can_be_recorded(tmp_path):
 
 def test_a_capture_with_an_enriched_twin_is_recorded_from_the_stock_events(tmp_path):
     twin = made.dag_run(dag_run="b", run="b", extra=made.facet())
-    stock = made.ledger()
+    stock = made.ledger(made.execution(executed=False))
     ledger = replace(
         stock,
         scenarios=(ScenarioRecord("etl[loop-facts]", "etl", "b", enriched=True), *stock.scenarios),

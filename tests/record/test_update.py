@@ -10,7 +10,7 @@ import yaml
 
 from lineproof.captures import Capture
 from lineproof.record import record
-from lineproof.rules.waivers import Waiver
+from lineproof.rules.waivers import WaiverRule
 from lineproof.verify import Options
 from support import airflow_events as made
 from support.json_mutants import DROPPED, changed
@@ -95,7 +95,7 @@ def test_an_update_to_a_failed_dag_run_says_why_it_failed(tmp_path):
     (failed,) = (e for e in events if (e["eventType"], e["job"]["name"]) == ("FAIL", "etl.load"))
     said = {"message": "no way in to postgres://etl:hunter22@db\nand more", "programmingLanguage": "python"}
     failed["run"]["facets"]["errorMessage"] = {**failed["run"]["facets"]["parent"], **said}
-    waiver = Waiver("uri-credentials", "*", "it is what this test is about")
+    waiver = WaiverRule("uri-credentials", "*", "it is what this test is about")
     (done,) = record(Capture.of(events), tmp_path, update=True, options=Options(waivers=(waiver,))).files
     assert done.notes[1] == "  etl.load, try 1: no way in to postgres://etl:***@db"
 

@@ -11,7 +11,7 @@ from lineproof.captures import Capture, save
 from lineproof.expected import load
 from lineproof.model.ledger import LogRecord
 from lineproof.rules.names import RULES
-from lineproof.rules.waivers import Waiver
+from lineproof.rules.waivers import WaiverRule
 from lineproof.settings import load_settings
 from lineproof.verify import Options, options_from, unused_waivers, verify
 from support.airflow_events import dag_run, event, execution, ledger, task_event, task_run
@@ -106,8 +106,7 @@ class TestExpectedFolder:
     def test_a_dag_without_a_file_and_a_file_without_a_dag(self, judged, record):
         status, (missing, idle) = judged(GOOD, record=record, gone="dag: gone\nruns: [{task: a}]\n")
         assert (status, missing["rule"], idle["rule"]) == (1, "no-expected-file", "unused-expected-file")
-        source = "PATH_OF_THE_DAG" if record else "events.jsonl"
-        assert missing["hint"] == f"Write one with: lineproof record {source} --expected expected"
+        assert missing["hint"] == "Write one with: lineproof record events.jsonl --expected expected"
         assert idle["location"] == {"file": "expected/gone.yaml", "line": 1}
 
     def test_a_partial_capture_notes_the_other_files(self, judged, record, cli):
@@ -151,7 +150,7 @@ def test_a_file_gives_the_dags_state_its_deferrals_and_its_warnings(judged):
     file += "state: failed\nlogs: [{contains: no effect}]\n"
     assert rules(judged(events, record=record, etl=file)) == (1, ["repeated-start"])
     file = "dag: etl\nstate: failed\nruns: [{task: load, ends: FAIL, deferred: true}]\n"
-    assert rules(judged(events, etl=file)) == (0, [])
+    assert rules(judged(events, etl=file)) == (0, ["needs-ledger?"])
 
 
 def test_the_checks_of_the_providers_test_operator(judged):
@@ -232,7 +231,7 @@ class TestWaivers:
         assert [finding.rule for finding in unused_waivers(other, options).findings] == ["unused-waiver"]
         assert unused_waivers(other, options, whole=False).ok
         assert not unused_waivers(
-            other, Options(waivers=(Waiver("missing-end", "a", "why"),)), whole=False
+            other, Options(waivers=(WaiverRule("missing-end", "a", "why"),)), whole=False
         ).ok
 
 

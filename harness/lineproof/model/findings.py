@@ -53,6 +53,9 @@ class Finding:
     #: Longer evidence, such as the end of a task's log.
     detail: str | None = None
 
+    def fails(self, *, strict: bool = False) -> bool:
+        return strict or self.severity == "error"
+
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
@@ -84,8 +87,9 @@ class ScenarioVerdict:
     """The outcome of one scenario, or of one expected file."""
 
     name: str
-    status: Literal["passed", "failed", "skipped"]
-    #: Why it was skipped.
+    #: ``not-run`` is for one that the user left out of this run, as with ``--changed``.
+    status: Literal["passed", "failed", "skipped", "not-run"]
+    #: Why it was skipped, or not run.
     reason: str | None = None
     runs: int = 0
     #: Whether the loop-facts add-on changed its events.
@@ -115,7 +119,7 @@ class Verdict:
     @property
     def failures(self) -> tuple[Finding, ...]:
         """The findings that make it fail."""
-        return tuple(finding for finding in self.findings if self.strict or finding.severity == "error")
+        return tuple(finding for finding in self.findings if finding.fails(strict=self.strict))
 
     @property
     def exit_status(self) -> int:

@@ -7,12 +7,9 @@ import shlex
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from lineproof.model.findings import Verdict
 
 if TYPE_CHECKING:
     from lineproof.captures import Capture
@@ -48,12 +45,3 @@ def command(files: Sequence[Path], expected: Path | None) -> str:
     return f"lineproof verify {events}" + (
         f" --expected {shlex.quote(relpath(expected))} --partial" if expected else ""
     )
-
-
-def with_source(verdict: Verdict, source: str) -> Verdict:
-    """Complete the ``record`` command in hints: the verifier does not know where a DAG's file is."""
-    findings = (
-        replace(f, hint=f.hint.replace("PATH_OF_THE_DAG", shlex.quote(source))) if f.hint else f
-        for f in verdict.findings
-    )
-    return replace(verdict, findings=tuple(findings))

@@ -163,11 +163,11 @@ class Suite:
             return Verdict((case.fault,) if case.fault else (), (status,))
         from lineproof.verify import verify
 
-        verdict = verify(capture, case.files, self.options)
+        source = (relpath(case.source),) if case.source else ("--dag", case.scenario.dag_id)
+        verdict = verify(capture, case.files, replace(self.options, record_from=source))
         if any(finding.severity != "unchecked" for finding in verdict.findings):
             kept.keep(capture)
-        where = relpath(case.source) if case.source else "PATH_OF_THE_DAG"
-        return kept.with_source(verdict, where)
+        return verdict
 
     def conclusion(self, total: Verdict, *, whole: bool = True) -> Verdict:
         """What can be said only once every case has been judged."""

@@ -1,91 +1,111 @@
-"""Verifying captures: against the specification, Airflow's ledger and expected files."""
+"""Verify captures against the specification, Airflow's ledger and expected files."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lineproof.captures import Capture
-from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
-from lineproof.rules import waivers
+from lineproof.model.findings import OTHER_JOBS, Finding, Verdict
+from lineproof.verify.account import Account
+from lineproof.verify.conclusion import all_skipped, conclude, not_run, nothing_checked
 from lineproof.verify.options import Options, options_from
-from lineproof.verify.pipeline import judge
+from lineproof.verify.pipeline import verify_capture
+from lineproof.verify.scenario import checks_of
 
 if TYPE_CHECKING:
-    from lineproof.expected import ExpectedFile
+    from lineproof.expected import ExpectedFile, SharedFile
 
-__all__ = ["Options", "options_from", "unused_waivers", "verify", "verify_all"]
+__all__ = ["Options", "conclude", "options_from", "unused_waivers", "verify", "verify_all"]
 
 _DEFAULTS = Options()
 
 
 def verify(capture: Capture, expected: Sequence[ExpectedFile] = (), options: Options = _DEFAULTS) -> Verdict:
-    """Judge one capture. If ``options.partial``, call `unused_waivers` once all parts are in."""
-    verdict, idle = judge(capture, lambda: expected, options)
-    return _concluded(verdict, idle, [capture], options)
+    """Verify one capture. If ``options.partial``, call `conclude` once all parts are in."""
+    verdict, idle = verify_capture(capture, lambda: expected, options)
+    verdict += _without_events(idle, options)
+    if options.partial:
+        return verdict
+    shared = expected[0].shared if expected else None
+    verdict += conclude(verdict, options, whole=True, shared=shared, captures=[capture])
+    return verdict + all_skipped(verdict, options)
 
 
 def verify_all(captures: Sequence[Capture], expected: Path | None, options: Options = _DEFAULTS) -> Verdict:
-    """Judge each capture on its own, by the files at ``expected`` that fit its versions."""
-    total = Verdict()
-    idle: list[ExpectedFile] | None = None
+    """Verify each capture on its own, by the files at ``expected`` that fit its versions."""
+    verdicts = []
+    unused: dict[str, ExpectedFile] = {}
+    used: dict[str, bool] = {}
     for capture in captures:
-        verdict, unanswered = judge(capture, partial(_load, expected, capture), options)
-        total += verdict
-        dags = {file.dag for file in unanswered}
-        idle = unanswered if idle is None else [file for file in idle if file.dag in dags]
-    if options.partial:
-        total += unused_waivers(total, options, whole=False)
-    return _concluded(total, idle or [], captures, options)
+        files: list[ExpectedFile] = []
+
+        def load(capture: Capture = capture, files: list[ExpectedFile] = files) -> list[ExpectedFile]:
+            if expected is not None:
+                from lineproof.expected import load
+
+                files += load(expected, airflow=capture.airflow, provider=capture.provider)
+            return files
+
+        verdict, idle = verify_capture(capture, load, options)
+        verdicts.append(verdict)
+        idle_ids = set(map(id, idle))
+        for file in files:
+            if id(file) not in idle_ids:
+                used[file.name] = used.get(file.name) or not file.skip
+            elif file.name not in unused or unused[file.name].skip:
+                unused[file.name] = file
+    idle = [file for name, file in unused.items() if name not in used]
+    total = Verdict.total([*verdicts, _without_events(idle, options)])
+    shared = _shared(expected, captures[0]) if expected and captures else None
+    if expected and not expected.is_dir():  # one file is not the whole project
+        shared = None
+    total += conclude(total, options, whole=not options.partial, shared=shared, captures=captures)
+    declared = any(finding.rule == "no-expected-file" for finding in total.waived)
+    operators = any(one.operator_checks for c in captures if c.ledger for one in c.ledger.scenarios)
+    if expected and total.ok and not (any(used.values()) or operators or declared):
+        skipped = [one for one in total.scenarios if one.name != OTHER_JOBS]
+        found = all_skipped(replace(total, scenarios=tuple(skipped)), options)
+        why = "applies to these events" if unused else "was found"
+        total += (
+            found if found.findings else nothing_checked(f"no expected file at {expected} {why}", options)
+        )
+    return total
 
 
 def unused_waivers(total: Verdict, options: Options, *, whole: bool = True) -> Verdict:
-    """Findings for the waivers that no part needed. The project's own count only if the whole suite ran."""
-    due = [waiver for waiver in options.waivers if whole or waiver.location is None]
-    return Verdict(tuple(waivers.unused(due, total.waived)))
+    return conclude(total, options, whole=whole)
 
 
-def _load(path: Path | None, capture: Capture) -> Sequence[ExpectedFile]:
-    if path is None:
-        return ()
-    from lineproof.expected import load
+def _shared(expected: Path, capture: Capture) -> SharedFile:
+    from lineproof.expected import load_shared
 
-    return load(path, airflow=capture.airflow, provider=capture.provider)
+    return load_shared(expected, airflow=capture.airflow, provider=capture.provider)
 
 
-def _concluded(
-    verdict: Verdict, idle: Sequence[ExpectedFile], captures: Iterable[Capture], options: Options
-) -> Verdict:
-    if options.partial:
-        names = ", ".join(file.path.name for file in idle[:3]) + f" and {len(idle) - 3:,} more" * (
-            len(idle) > 3
+def _without_events(files: Sequence[ExpectedFile], options: Options) -> Verdict:
+    """The outcomes of the files whose scenarios are in no capture."""
+    if options.partial and files:
+        account = Account(strict=options.strict)
+        names = ", ".join(file.path.name for file in files[:3])
+        names += f" and {len(files) - 3:,} more" * (len(files) > 3)
+        reason = f"Not checked, for want of events: {names}."
+        account.skip((check for file in files for check in checks_of(file)), reason)
+        return account.verdict() + Verdict(notes=(reason,))
+    verdicts = []
+    for file in files:
+        if file.skip:
+            names_ = [scenario.name for scenario in file.scenarios] or [file.name]
+            verdicts += [not_run(name, [file], options, file.skip) for name in names_]
+            continue
+        finding = Finding(
+            "unused-expected-file",
+            f"this {'scenario' if file.scenario else 'DAG'} has an expected file, but no events",
+            job=file.dag,
+            location=file.location,
+            hint="If the DAG is gone, delete the file. If only some DAGs were run, pass --partial.",
         )
-        return verdict + Verdict(notes=(f"Not checked, for want of events: {names}.",) if idle else ())
-    for file in idle:
-        verdict += _without_events(file)
-    jobs = {trace.job.name for c in captures for trace in c.index().by_id.values()} if options.waivers else ()
-    for waiver in options.waivers:
-        # A project's waiver for a job that these events lack may serve its other captures.
-        certain = waiver.location is None or options.expected_folder or any(map(waiver.names, jobs))
-        unused = waivers.unused([waiver], verdict.waived)
-        verdict += Verdict(tuple(f if certain else replace(f, severity="warning") for f in unused))
-    return verdict
-
-
-def _without_events(file: ExpectedFile) -> Verdict:
-    name = file.dag or file.path.stem
-    if file.skip:
-        names = [scenario.name for scenario in file.scenarios] or [name]
-        return Verdict(scenarios=tuple(ScenarioVerdict(one, "skipped", file.skip) for one in names))
-    finding = Finding(
-        "unused-expected-file",
-        "this DAG has an expected file, but no events",
-        scenario=name,
-        job=name,
-        location=Location(str(file.path), 1),
-        hint="If the DAG is gone, delete the file. If only some DAGs were run, pass --partial.",
-    )
-    return Verdict((finding,), (ScenarioVerdict(name, "failed"),))
+        verdicts.append(not_run(file.name, [file], options, finding))
+    return Verdict.total(verdicts)

@@ -1,4 +1,4 @@
-"""What a verification can be told."""
+"""The options of a verification."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ class Options:
     expected_folder: Path | None = None
     #: The capture is one part of a suite, so a file or a waiver that is idle here may serve another part.
     partial: bool = False
+    #: Whether warnings, and checks that were not evaluated, fail too.
+    strict: bool = False
+    #: Every DAG and task of the project, as job names, if the DAGs were parsed.
+    project_jobs: frozenset[str] | None = None
+    #: The arguments with which ``lineproof record`` finds the scenario. By default, the capture's name.
+    record_from: tuple[str, ...] = ()
 
 
 def options_from(
@@ -38,6 +44,7 @@ def options_from(
     waive: Iterable[Sequence[str]] = (),
     max_event_bytes: int | None = None,
     expected: Path | None = None,
+    strict: bool = False,
 ) -> Options:
     """A project's settings, with what the command line adds. ``waive`` holds rules, jobs and reasons."""
     waivers = [
@@ -49,6 +56,7 @@ def options_from(
         max_event_bytes=max_event_bytes or settings.max_event_bytes or DEFAULT_MAX_EVENT_BYTES,
         waivers=tuple(map(checked, waivers)),
         expected_folder=expected if expected and expected.is_dir() else None,
+        strict=strict,
     )
 
 

@@ -1,4 +1,4 @@
-"""Dividing a capture into the parts that are judged, and reported, one by one."""
+"""Divide a capture into the parts that are verified, and reported, one by one."""
 
 from __future__ import annotations
 
@@ -19,21 +19,27 @@ _Item = TypeVar("_Item")
 
 @dataclass(slots=True)
 class ScenarioPart:
-    """One scenario of a ledger or, without a ledger, the DAGs that one expected file speaks of."""
+    """One scenario of a ledger or, without a ledger, the DAGs that one expected file names."""
 
     name: str
     dag: str | None
-    traces: list[RunSummary]
+    runs: list[RunSummary]
     files: list[ExpectedFile] = field(default_factory=list)
     record: ScenarioRecord | None = None
     #: This scenario's records alone.
     ledger: Ledger | None = None
-    #: Flat files that the DAG's own checking operator stands in for.
+    #: Flat files whose templates the DAG's own test operator already checks.
     replaced: list[ExpectedFile] = field(default_factory=list)
+    #: The DAG's named scenarios, if the capture does not say which of them it is of.
+    ambiguous: list[ExpectedFile] = field(default_factory=list)
+
+    @property
+    def traces(self) -> list[RunSummary]:
+        return self.runs
 
     @property
     def live_files(self) -> list[ExpectedFile]:
-        """Those whose ``requires`` the versions at hand meet."""
+        """Those whose ``requires`` the capture's versions meet."""
         return [file for file in self.files if not file.skip]
 
     @property
@@ -41,21 +47,19 @@ class ScenarioPart:
         return None if self.live_files or not self.files else self.files[0].skip
 
 
-def divide(traces: RunIndex, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
-    """A file that nothing in the capture answers to is in no part."""
+def divide(index: RunIndex, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
+    """A file whose scenario is not in the capture is in no part."""
     if not (ledger and ledger.scenarios):
-        return _by_file(traces, ledger, expected)
-    everything = list(traces.by_id.values())
+        return _by_file(index, ledger, expected)
+    everything = list(index.by_id.values())
     whole = [
-        ScenarioPart(file.path.stem, None, everything, [file], ledger=ledger)
-        for file in expected
-        if not file.dag
+        ScenarioPart(file.name, None, everything, [file], ledger=ledger) for file in expected if not file.dag
     ]
-    return _by_scenario(traces, ledger, expected) + whole
+    return _by_scenario(index, ledger, expected) + whole
 
 
-def _by_scenario(traces: RunIndex, ledger: Ledger, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
-    runs = _grouped(traces.by_id.values(), lambda trace: trace.scenario)
+def _by_scenario(index: RunIndex, ledger: Ledger, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
+    runs = _grouped(index.by_id.values(), lambda run: run.scenario)
     files = _grouped(expected, lambda file: file.dag)
     scenario_of = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
     dag_runs = _grouped(ledger.dag_runs, lambda run: run.scenario)
@@ -74,13 +78,14 @@ def _by_scenario(traces: RunIndex, ledger: Ledger, expected: Sequence[ExpectedFi
         )
         # The file of a DAG that only ever runs when triggered applies wherever it was triggered.
         triggered = sorted({run.dag_id for run in own.dag_runs} - started)
-        applying = [file for dag in (record.dag_id, *triggered) for file in files[dag]]
-        # An operator names its flat file itself, and knows the counts that the file lacks.
-        replaced = [file for file in applying if file.flat and record.operator_checks]
-        applying = [file for file in applying if not (file.flat and replaced)] + _operator_files(
-            record, ledger
-        )
-        parts.append(ScenarioPart(name, record.dag_id, runs[name], applying, record, own, replaced))
+        applying = [file for file in files[record.dag_id] if file.applies_to(name)]
+        applying += [file for dag in triggered for file in files[dag] if not file.scenario]
+        part = ScenarioPart(name, record.dag_id, runs[name], [], record, own)
+        operators = _operator_files(record, ledger)
+        for file in applying:
+            (part.replaced if _checked_by(file, operators) else part.files).append(file)
+        part.files += operators
+        parts.append(part)
     return parts
 
 
@@ -95,30 +100,41 @@ def _operator_files(record: ScenarioRecord, ledger: Ledger) -> list[ExpectedFile
     ]
 
 
-def _by_file(traces: RunIndex, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
-    by_dag = _grouped(traces.by_id.values(), lambda trace: trace.job.dag)
-    dag_of_job = {trace.job.name: trace.job.dag for trace in traces.by_id.values()}
+def _checked_by(file: ExpectedFile, operators: Sequence[ExpectedFile]) -> bool:
+    """Whether the operators have each template of a flat file. They also know the counts, which it lacks."""
+    if not (file.flat and operators):
+        return False
+    theirs = _grouped((entry for own in operators for entry in own.events), lambda e: (e.subject.job, e.type))
+    return all(
+        any(other.templates == entry.templates for other in theirs[entry.subject.job, entry.type])
+        for entry in file.events
+    )
+
+
+def _by_file(index: RunIndex, ledger: Ledger | None, expected: Sequence[ExpectedFile]) -> list[ScenarioPart]:
+    by_dag = _grouped(index.by_id.values(), lambda run: run.job.dag)
+    dag_of_job = {run.job.name: run.job.dag for run in index.by_id.values()}
+    scenarios = _grouped((file for file in expected if not file.skip), lambda file: file.dag)
     parts = []
-    spoken_of: set[str | None] = {None}
+    covered: set[object] = {None}
     for file in expected:
+        if file.scenario and any(other is not file for other in scenarios[file.dag]):
+            continue
         named = {dag_of_job[job] for job in file.jobs if job in dag_of_job}
         # A flat file names jobs alone: its DAG is only a guess from its own name.
-        present = file.dag is None or file.dag in by_dag or (named if file.flat else None in named)
-        if present:
+        if file.dag is None or file.dag in by_dag or (named if file.flat else None in named):
             dags = {*file.dags, *named} if file.dag else set(by_dag)
-            own = [trace for dag in sorted(dags, key=str) for trace in by_dag.get(dag, ())]
-            parts.append(ScenarioPart(file.dag or file.path.stem, file.dag, own, [file], ledger=ledger))
-            spoken_of |= dags if file.dag else named
+            own = [run for dag in sorted(dags, key=str) for run in by_dag.get(dag, ())]
+            parts.append(ScenarioPart(file.name, file.dag, own, [file], ledger=ledger))
+            covered |= dags if file.dag else named
     return parts + [
-        ScenarioPart(dag, dag, own, ledger=ledger)
+        ScenarioPart(str(dag), str(dag), own, ledger=ledger, ambiguous=scenarios[dag])
         for dag, own in by_dag.items()
-        if dag and dag not in spoken_of
+        if dag not in covered
     ]
 
 
-def _grouped(
-    items: Iterable[_Item], key: Callable[[_Item], str | None]
-) -> defaultdict[str | None, list[_Item]]:
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], object]) -> defaultdict[object, list[_Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
