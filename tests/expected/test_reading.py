@@ -163,7 +163,7 @@ def test_a_tab_is_named():
 def test_aliases_count_towards_the_limit():
     levels = [f"  a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(9)]
     assert refusal("\n".join(["dag: a", "conf:", "  a0: &a0 x", *levels])).endswith(
-        "more than 5,000,000 values"
+        "more than 300,000 values or 20,000,000 characters. Use `templates`"
     )
 
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from lineproof.captures import Capture
+from lineproof.model.errors import LineproofError
 from lineproof.record import record
 from lineproof.rules.waivers import WaiverRule
 from lineproof.verify import Options
@@ -257,7 +258,7 @@ def test_a_write_that_fails_leaves_the_old_file(update, tmp_path, monkeypatch):
         raise OSError("no space left")
 
     monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match="no space"):
+    with pytest.raises(LineproofError, match="no space"):
         update("dag: etl\n", etl(task("load")))
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("etl.yaml", "dag: etl\n")]
 

@@ -25,7 +25,8 @@ _VARYING = frozenset(
     eventTime runId taskUuid producer _producer schemaURL _schemaURL fileloc log_url stackTrace duration
     end_date logical_date execution_date run_after data_interval_start data_interval_end queued_dttm run_id
     nominalStartTime nominalEndTime version openlineageAdapterVersion operator_provider_version dag_version_id
-    dag_version_number dag_bundle_version triggering_user_name trigger_run_id parentRunId rootParentRunId
+    dag_version_number dag_bundle_version dag_bundle_name
+    triggering_user_name trigger_run_id parentRunId rootParentRunId
     """.split()  # noqa: SIM905
 )
 

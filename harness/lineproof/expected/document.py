@@ -15,6 +15,9 @@ from lineproof.model.findings import Location
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 100
 MAX_VALUES = 5_000_000
+#: What all aliases of a file may repeat.
+MAX_ALIASED_VALUES = 300_000
+MAX_ALIASED_CHARACTERS = 20_000_000
 
 _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -141,7 +144,8 @@ class _Builder:
         self.root = Items(self.place)
         self.open: list[Table | Items] = [self.root]
         self.key: str | None = None
-        self.values = 0
+        self.values = self.characters = 0
+        self.aliased_values = self.aliased_characters = 0
 
     def move_to(self, line: int) -> None:
         if line != self.place.line:
@@ -150,6 +154,16 @@ class _Builder:
     @property
     def wants_key(self) -> bool:
         return self.key is None and type(self.open[-1]) is Table
+
+    def repeat(self, value: Any, size: int, characters: int, depth: int) -> None:
+        """Add what an alias stands for."""
+        self.aliased_values += size
+        self.aliased_characters += characters
+        if self.aliased_values > MAX_ALIASED_VALUES or self.aliased_characters > MAX_ALIASED_CHARACTERS:
+            limits = f"{MAX_ALIASED_VALUES:,} values or {MAX_ALIASED_CHARACTERS:,} characters"
+            raise LineproofError(f"its aliases repeat more than {limits}. Use `templates`", self.place)
+        self.characters += characters
+        self.add(value, size, depth)
 
     def add(self, value: Any, size: int = 1, depth: int = 0) -> None:
         self.values += size
@@ -213,8 +227,8 @@ def _read_json(text: str, builder: _Builder) -> None:
 def _read_yaml(text: str, builder: _Builder) -> None:
     import yaml
 
-    anchors: dict[str, tuple[Any, int, int]] = {}
-    begun: list[tuple[str | None, int]] = []
+    anchors: dict[str, tuple[Any, int, int, int]] = {}
+    begun: list[tuple[str | None, int, int]] = []
     for event in _yaml_events(text, builder.name):
         builder.move_to(event.start_mark.line + 1)
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
@@ -229,22 +243,23 @@ def _read_yaml(text: str, builder: _Builder) -> None:
                     raise LineproofError(f"{what} has no value. Write null if it means absent", builder.place)
                 value = yaml_scalar(value)
             builder.add(value)
+            builder.characters += len(event.value)
             if event.anchor:
-                anchors[event.anchor] = value, 1, 0
+                anchors[event.anchor] = value, 1, len(event.value), 0
         elif isinstance(event, yaml.CollectionStartEvent):
-            begun.append((event.anchor, builder.values))
+            begun.append((event.anchor, builder.values, builder.characters))
             builder.begin(Table if isinstance(event, yaml.MappingStartEvent) else Items)
         elif isinstance(event, yaml.CollectionEndEvent):
-            done, (anchor, before) = builder.open.pop(), begun.pop()
+            done, (anchor, values, characters) = builder.open.pop(), begun.pop()
             if isinstance(done, Table) and _MERGE in done:
                 _merge(done)
             if anchor:
-                anchors[anchor] = done, builder.values - before, _depth(done)
+                anchors[anchor] = done, builder.values - values, builder.characters - characters, _depth(done)
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 message = f"no anchor &{event.anchor} is complete before this line"
                 raise LineproofError(message, builder.place)
-            builder.add(*anchors[event.anchor])
+            builder.repeat(*anchors[event.anchor])
         elif isinstance(event, yaml.DocumentStartEvent) and builder.root:
             raise LineproofError("holds a second YAML document. Give each a file of its own", builder.place)
 

@@ -13,6 +13,7 @@ from lineproof.expected.document import Items, Table, suggestion
 from lineproof.expected.model import EVENT_TYPES
 from lineproof.expected.template.counts import ONE, Count, parse_count
 from lineproof.expected.template.expressions import compile_expression, is_expression
+from lineproof.expected.template.limits import limited
 from lineproof.expected.variants import base_name
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
@@ -98,8 +99,10 @@ def apply_counts(pools: Pools, counts: Mapping[str, Any], place: Location) -> No
     for pattern, count in reversed(list(counts.items())):
         parse_count(count, place)
         try:
-            matching = [pool for key, pool in keys.items() if re.fullmatch(pattern, key)]
-        except re.error as error:
+            matching = [
+                pool for key, pool in keys.items() if limited(pattern, place, re.fullmatch, pattern, key)
+            ]
+        except (re.error, OverflowError, RecursionError) as error:
             raise LineproofError(
                 f"the count pattern {pattern!r} is not a regular expression: {error}", place
             ) from None

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from lineproof.expected.template.limits import limited
 from lineproof.model.assertions import Assertion
 from lineproof.model.findings import Location
 from lineproof.model.ledger import LogRecord
@@ -183,13 +184,16 @@ class LogExpectation:
     dag: str | None = None
     task: str | None = None
 
+    def is_in(self, message: str) -> bool:
+        return limited(self.pattern.pattern, self.location, self.pattern.search, message) is not None
+
     def accepts(self, record: LogRecord) -> bool:
         return (
             self.level in (None, record.level)
             and self.logger in (None, record.logger)
             and self.dag in (None, record.dag_id)
             and self.task in (None, record.task_id)
-            and self.pattern.search(record.message) is not None
+            and self.is_in(record.message)
         )
 
 

@@ -61,7 +61,7 @@ def log(table: Table) -> LogExpectation:
     key = one_of(table, "contains", "matches")
     try:
         pattern = re.compile(re.escape(table[key]) if key == "contains" else table[key])
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise LineproofError(f"`matches` is not a regular expression: {error}", table.at(key)) from None
     count = parse_count(table["count"], table.at("count")) if "count" in table else SOME
     narrowing = (table.get(name) for name in ("level", "logger", "dag", "task"))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lineproof.captures.secrets import Secrets
 from lineproof.expected import ExpectedFile
 from lineproof.expected.model import COORDINATES, Subject
+from lineproof.expected.template.naming import subject_at
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import Check, Scope, Template, as_json
 from lineproof.loop_facts import MARKER
@@ -189,7 +190,7 @@ class MatchContext:
                 if check.outcome == "differs":
                     yield self.finding(
                         rule,
-                        f"{_headline(check)} in the {event.type} event"
+                        f"{_headline(check, event)} in the {event.type} event"
                         + (f": {check.note}" if check.note else ""),
                         run,
                         event,
@@ -245,9 +246,11 @@ class MatchContext:
         return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}... ({len(text):,} characters)"
 
 
-def _headline(check: Check) -> str:
+def _headline(check: Check, event: Event) -> str:
     last = max((at for at, step in enumerate(check.path) if isinstance(step, str)), default=0)
     name = path_text(check.path[last:]) or "the whole"
+    if subject := subject_at(event.data, check.path):
+        name = f"{subject}: {name}"
     if check.actual is MISSING:
         return f"{name} is missing"
     return f"{name} should be absent" if check.expected == "absent" else f"{name} differs"

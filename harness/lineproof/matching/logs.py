@@ -52,7 +52,7 @@ def _line(record: LogRecord) -> str:
 
 def _nearest(entry: LogExpectation, records: Sequence[LogRecord]) -> LogRecord | None:
     """One with the right message and another level or task; or else the one that shares most of its text."""
-    if worded := [record for record in records if entry.pattern.search(record.message)]:
+    if worded := [record for record in records if entry.is_in(record.message)]:
         return worded[0]
     distinct = list({record.message: record for record in records}.values())[:_COMPARED]
     return max(

@@ -37,7 +37,7 @@ _PLACES: tuple[tuple[Place, str], ...] = (
     ("measured", r"/(tasksDuration/.*|asset(_event)?_id|dag_version_number)$"),
     (
         "opaque",
-        r"/(dagRun/run_id|triggering_user_name|(dag_)?bundle_version|hostname|unixname|userName)$",
+        r"/(dagRun/run_id|triggering_user_name|(dag_)?bundle_(version|name)|hostname|unixname|userName)$",
     ),
     ("opaque", r"/(externalQueryId|datasetVersion|applicationId|driverHost|uiWebUrl|invocation_id)$"),
     (

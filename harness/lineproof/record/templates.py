@@ -16,6 +16,9 @@ Steps = tuple[str | int, ...]
 
 # The schema rule checks these in every facet, and they change with each release.
 BOILERPLATE = frozenset({"_producer", "_schemaURL"})
+# These depend on where the DAGs are kept, and a deployment may not give them at all.
+_OF_THE_DEPLOYMENT = frozenset({"dag_bundle_name", "dag_bundle_version"})
+_NOT_RECORDED = BOILERPLATE | _OF_THE_DEPLOYMENT
 _HELPERS = ("uuid", "datetime", "number", "url", "version", "text")
 # The provider's checker has fewer helpers, but all of Jinja.
 _FLAT_KINDS = {
@@ -103,7 +106,10 @@ class Writer:
         """Whether a value can stand in a file as plain data."""
         if isinstance(value, dict):
             return not self._names_a_secret(value) and all(
-                name not in BOILERPLATE and name[:1] != "$" and self.is_plain(name) and self.is_plain(v, name)
+                name not in _NOT_RECORDED
+                and name[:1] != "$"
+                and self.is_plain(name)
+                and self.is_plain(v, name)
                 for name, v in value.items()
             )
         if isinstance(value, list):
@@ -115,7 +121,7 @@ class Writer:
     def members(self, value: dict[str, Any]) -> dict[str, Any]:
         """What is recorded of an object."""
         kept = {
-            key: inner for key, inner in value.items() if key not in BOILERPLATE and not self.is_secret(key)
+            key: inner for key, inner in value.items() if key not in _NOT_RECORDED and not self.is_secret(key)
         }
         if self._names_a_secret(kept):
             kept["value"] = Kind("text", "")

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lineproof.expected.template.helpers import same
+from lineproof.expected.template.limits import limited
 from lineproof.expected.template.paths import MISSING
+from lineproof.expected.template.wildcards import Wildcard
 
 #: The variables that only a ledger can fill.
 FROM_LEDGER = frozenset({"execution", "dag_run"})
@@ -30,6 +32,12 @@ class Expression:
     only: Any = field(default=MISSING, compare=False)
     #: Verdicts on texts, where nothing but the text decides. Most events repeat most of their texts.
     verdicts: dict[str, bool] | None = field(default=None, compare=False)
+
+    def gives(self, wanted: Any, value: Any) -> bool:
+        """Whether a value is ``wanted``, which this expression was evaluated to."""
+        if isinstance(wanted, Wildcard):
+            return limited(self.text, None, wanted.matches, value)
+        return same(value, wanted)
 
     def accepts(self, value: Any, variables: dict[str, Any]) -> bool:
         """Whether an expression that uses ``result`` passes a value. It may raise anything."""

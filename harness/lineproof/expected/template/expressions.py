@@ -35,6 +35,8 @@ def compile_expression(text: str, place: Location) -> Expression:
         return Expression(text, frozenset({"result"}), lambda given: value_digest(given["result"]) in passed)
     try:
         return _compiled(text)
+    except LineproofError as error:
+        raise LineproofError(error.message, place) from None
     except ValueError as error:
         raise LineproofError(str(error), place) from None
 

@@ -13,13 +13,14 @@ from typing import Any
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes
 from jinja2.environment import TemplateExpression
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from lineproof.expected.document import suggestion
 from lineproof.expected.template.evaluating import Expression
 from lineproof.expected.template.helpers import FILTERS, HELPERS, is_number, same
+from lineproof.expected.template.limits import limited
 from lineproof.expected.template.paths import MISSING
+from lineproof.expected.template.sandbox import Counting, Sandbox
 from lineproof.model.ledger import DagRunRecord, Execution
 
 _RECORDS = {"execution": Execution, "dag_run": DagRunRecord}
@@ -33,6 +34,7 @@ _TESTS = {
     "lt": "lt",
     "lteq": "le",
 }
+MAX_LENGTH = 1_000_000
 _RESULT = nodes.Name("result", "load")
 
 
@@ -65,10 +67,11 @@ def _ordering(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return test
 
 
-def _environment() -> ImmutableSandboxedEnvironment:
-    environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, keep_trailing_newline=True)
+def _environment() -> Sandbox:
+    environment = Sandbox(undefined=StrictUndefined, keep_trailing_newline=True, optimized=False)
     environment.globals = {name: _strict(helper) for name, helper in HELPERS.items()}
     environment.filters.update(FILTERS)
+    environment.limit_filters()
     tests: dict[str, Any] = {
         **dict.fromkeys(("eq", "==", "equalto"), same),
         **dict.fromkeys(("ne", "!="), lambda one, other: not same(one, other)),
@@ -103,11 +106,13 @@ class _ByType(NodeTransformer):
 
 def compile_jinja(text: str) -> Expression:
     """Raises ValueError, with words for the user, on anything that could never be evaluated."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"an expression may have at most {MAX_LENGTH:,} characters")
     try:
         with warnings.catch_warnings():
             # Jinja reads a regular expression's "\d" through a codec that warns of it.
             warnings.simplefilter("ignore")
-            return _compile(text)
+            return limited(text, None, _compile, text)
     except TemplateSyntaxError as error:
         advice = "If the event holds this very text, write {$literal: ...}"
         raise ValueError(
@@ -120,6 +125,8 @@ def compile_jinja(text: str) -> Expression:
 def _compile(text: str) -> Expression:
     tree = _ENVIRONMENT.parse(text)
     _check(tree)
+    if any(tree.find(kind) for kind in (nodes.Macro, nodes.CallBlock, nodes.Block)):
+        raise ValueError("an expression cannot define a macro or a block")
     used = list(tree.find_all(nodes.Name))
     loaded = {name.name for name in used if name.ctx == "load"}
     local = {name.name for name in used if name.ctx != "load"} | ({"loop"} if tree.find(nodes.For) else set())
@@ -136,14 +143,14 @@ def _compile(text: str) -> Expression:
         run = TemplateExpression(_ENVIRONMENT.from_string(_prepared(assignment)), False)
 
     def evaluate(variables: Mapping[str, Any]) -> Any:
-        return _defined(run({name: variables[name] for name in names}))
+        return _defined(limited(text, None, run, {name: variables[name] for name in names}))
 
     pure = names == {"result"} and "env_var" not in loaded
     return Expression(text, names, evaluate, echoes, cannot_fail, only, {} if pure else None)
 
 
 def _prepared(tree: nodes.Template) -> nodes.Template:
-    _ByType().visit(tree)
+    Counting().visit(_ByType().visit(tree))
     tree.set_lineno(1).set_environment(_ENVIRONMENT)
     return tree
 
@@ -213,7 +220,7 @@ def _check_call(name: str, call: nodes.Call) -> None:
             re.compile(pattern)
     except TypeError as error:
         raise ValueError(f"wrong call of {name}: {error}") from None
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(f"the pattern of regex_match is not a regular expression: {error}") from None
 
 

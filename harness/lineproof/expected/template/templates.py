@@ -5,15 +5,26 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from lineproof.expected.template.counts import ONE, Count
+from lineproof.expected.template.counts import Count
 from lineproof.expected.template.evaluating import FROM_LEDGER, FROM_RUN, Expression
 from lineproof.expected.template.helpers import same
-from lineproof.expected.template.pairing import Demand, pair
+from lineproof.expected.template.items import WHOLE, ItemPairing, Names
+from lineproof.expected.template.naming import NAME_KEYS, missing_and_extra
 from lineproof.expected.template.paths import MISSING, FieldPath
+from lineproof.expected.template.wildcards import Wildcard
+from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.values import KeyPath
+
+#: What a check is about: a whole value, an object's set of keys, one of those keys, a length, or which items
+#: a list has.
+Aspect = Literal["value", "keys", "key", "length", "items"]
+# Up to this many items without a partner are each compared with the nearest template.
+_NEAREST = 20
+_CANDIDATES = 200
 
 
 class Check(NamedTuple):
@@ -30,10 +41,13 @@ class Check(NamedTuple):
     note: str | None = None
     #: For an object that is missing, when tracing: the checks of its fields.
     inside: Sequence[Check] = ()
+    aspect: Aspect = "value"
+    #: For ``items``: the place of each template that has an item, and that item's index.
+    paired: Sequence[tuple[Location, int]] = ()
 
     def under(self, prefix: KeyPath) -> Check:
-        outcome, expected, actual, location, path, note, inside = self
-        return Check(outcome, expected, actual, location, prefix + path, note, inside)
+        outcome, expected, actual, location, path, note, inside, aspect, paired = self
+        return Check(outcome, expected, actual, location, prefix + path, note, inside, aspect, paired)
 
 
 @dataclass(slots=True)
@@ -80,8 +94,12 @@ class Template:
     def _differs(self, expected: str, value: Any, note: str | None = None) -> Sequence[Check]:
         return (Check("differs", expected, value, self.location, note=note),)
 
-    def _holds(self, value: Any, scope: Scope, *, whole: bool = True) -> Sequence[Check]:
-        return (Check("holds" if whole else "shape", "", value, self.location),) if scope.tracing else ()
+    def _holds(
+        self, value: Any, scope: Scope, *, whole: bool = True, aspect: Aspect = "value"
+    ) -> Sequence[Check]:
+        if not scope.tracing:
+            return ()
+        return (Check("holds" if whole else "shape", "", value, self.location, aspect=aspect),)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +133,8 @@ class Evaluated(Template):
             return (Check(outcome, expression.text, value, self.location),)
         try:
             return self._compare(value, scope)
+        except LineproofError as error:
+            raise LineproofError(error.message, error.location or self.location) from None
         except _EVALUATION_ERRORS as error:
             return self._differs(expression.text, value, f"the expression failed: {error}")
 
@@ -150,15 +170,20 @@ class Computed(Evaluated):
     def _compare(self, value: Any, scope: Scope) -> Sequence[Check]:
         wanted = self.expression.evaluate(scope.variables)
         wanted = self.none if wanted is None else wanted
-        return self._holds(value, scope) if same(value, wanted) else self._differs(as_json(wanted), value)
+        if self.expression.gives(wanted, value):
+            return self._holds(value, scope)
+        return self._differs(as_json(wanted.shown if isinstance(wanted, Wildcard) else wanted), value)
 
     def pins(self, variables: Mapping[str, Any]) -> Iterator[Pin]:
-        if self.expression.names <= variables.keys() - FROM_RUN:
+        if self.expression.names.isdisjoint(FROM_RUN):
             try:
                 wanted = self.expression.evaluate(variables)
+            except LineproofError as error:
+                raise LineproofError(error.message, self.location) from None
             except _EVALUATION_ERRORS:
                 return
-            yield (), self.none if wanted is None else wanted
+            if not isinstance(wanted, Wildcard):
+                yield (), self.none if wanted is None else wanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,7 +214,9 @@ class Fields(Template):
             inside = self._compare(MISSING, scope) if value is MISSING and scope.tracing else ()
             wanted = "a list" if self.indexes else "an object"
             return (Check("differs", wanted, value, self.location, inside=inside),)
-        return self._compare(value, scope) if self.fields else self._holds(value, scope, whole=not value)
+        if not scope.tracing:
+            return self._compare(value, scope)
+        return [*self._holds(value, scope, whole=not (value or self.fields)), *self._compare(value, scope)]
 
     def _compare(self, value: Any, scope: Scope) -> Sequence[Check]:
         checks: list[Check] = []
@@ -222,12 +249,16 @@ class Keys(Template):
             return () if self.beside_fields else self._differs("an object", value)
         place, note = self.location, "no other keys are allowed here"
         extra = [
-            Check("differs", "absent", v, place, (k,), note)
+            Check("differs", "absent", v, place, (k,), note, aspect="key")
             for k, v in value.items()
             if k not in self.allowed
         ]
-        lacking = [Check("differs", "present", MISSING, place, (k,)) for k in self.required if k not in value]
-        return extra + lacking or self._holds(value, scope, whole=not value)
+        lacking = [
+            Check("differs", "present", MISSING, place, (k,), aspect="key")
+            for k in self.required
+            if k not in value
+        ]
+        return extra + lacking or self._holds(value, scope, whole=not value, aspect="keys")
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,11 +266,13 @@ class Length(Template):
     count: Count
 
     def compare(self, value: Any, scope: Scope) -> Sequence[Check]:
-        sized = isinstance(value, list | dict | str)
-        if sized and len(value) in self.count:
-            return self._holds(value, scope, whole=not value)
-        return self._differs(
-            f"a length of {self.count}", value, f"its length is {len(value)}" if sized else None
+        wanted = f"a length of {self.count}"
+        if not isinstance(value, list | dict | str):
+            return self._differs(wanted, value)
+        if len(value) in self.count:
+            return self._holds(value, scope, whole=not value, aspect="length")
+        return (
+            Check("differs", wanted, value, self.location, (), f"its length is {len(value)}", (), "length"),
         )
 
 
@@ -262,10 +295,6 @@ class Several(Template):
     def parts(self) -> Sequence[Template]:
         return self.items
 
-    def _wrong_size(self, value: Any, least: str = "") -> Sequence[Check]:
-        wanted = f"a list of {least}{len(self.items)} item{'' if len(self.items) == 1 else 's'}"
-        return self._differs(wanted, value, f"it has {len(value)}" if type(value) is list else None)
-
 
 @dataclass(frozen=True, slots=True)
 class All(Several):
@@ -278,16 +307,74 @@ class All(Several):
 
 
 @dataclass(frozen=True, slots=True)
-class Ordered(Several):
+class ListTemplate(Several):
+    #: Whether the list may hold other items too.
+    open: bool = False
+
+    @property
+    def _size(self) -> str:
+        return f"a list of {'at least ' * self.open}{len(self.items)} item{'s' * (len(self.items) != 1)}"
+
+    def _compare_in_any_order(self, value: list[Any], scope: Scope) -> Sequence[Check]:
+        @cache
+        def checks(item: int, index: int) -> list[Check]:
+            return [check.under((index,)) for check in self.items[item].compare(value[index], scope)]
+
+        def distance(item: int, index: int) -> int:
+            return sum(check.outcome == "differs" for check in checks(item, index))
+
+        wanted = [_wanted_names(item, scope) for item in self.items]
+        pairing = ItemPairing(wanted, value)
+        pairing.pair_fitting(lambda item, index: not distance(item, index), self.location)
+        pairing.pair_by_name()
+        paired, missing, extra = pairing.paired, pairing.missing, [] if self.open else pairing.extra
+        found = [check for item, index in sorted(paired.items()) for check in checks(item, index)]
+        if not missing and not extra:
+            return [*self._holds(value, scope, whole=not value, aspect="items"), *found]
+        note = missing_and_extra(
+            [wanted[item].get(WHOLE, wanted[item]) for item in missing],
+            [value[index] for index in extra],
+            [value[index] for index in paired.values()],
+        )
+        free = pairing.extra
+        if len(missing) > min(_NEAREST, len(free)) or len(missing) < len(extra):
+            places = [(self.items[item].location, index) for item, index in paired.items()]
+            return [Check("differs", self._size, value, self.location, (), note, (), "items", places), *found]
+        for item in missing:
+            free.remove(nearest := min(free[:_CANDIDATES], key=lambda index: distance(item, index)))
+            found += [
+                c._replace(note=c.note or f"{note}; this is the nearest item") for c in checks(item, nearest)
+            ]
+        return [*self._holds(value, scope, whole=False, aspect="items"), *found]
+
+
+def _wanted_names(item: Template, scope: Scope) -> Names:
+    if isinstance(item, All):
+        return {key: value for part in item.items for key, value in _wanted_names(part, scope).items()}
+    fields = item.fields if isinstance(item, Fields) else ()
+    named = [(str(p.steps[0]), part) for p, part in fields if len(p.steps) == 1 and p.steps[0] in NAME_KEYS]
+    return {
+        key: value
+        for key, part in (named if fields else [(WHOLE, item)])
+        for chain, value in part.pins(scope.variables)
+        if not chain and not isinstance(value, dict | list | tuple | set)
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Ordered(ListTemplate):
     def compare(self, value: Any, scope: Scope) -> Sequence[Check]:
-        if type(value) is not list or len(value) != len(self.items):
-            return self._wrong_size(value)
-        if not value:
-            return self._holds(value, scope)
+        if type(value) is not list:
+            return self._differs(self._size, value)
+        if len(value) != len(self.items):
+            return self._compare_in_any_order(value, scope)
         return [
-            check.under((index,))
-            for index, item in enumerate(self.items)
-            for check in item.compare(value[index], scope)
+            *self._holds(value, scope, whole=not value, aspect="items"),
+            *(
+                check.under((index,))
+                for index, item in enumerate(self.items)
+                for check in item.compare(value[index], scope)
+            ),
         ]
 
     def pins(self, variables: Mapping[str, Any]) -> Iterator[Pin]:
@@ -297,30 +384,11 @@ class Ordered(Several):
 
 
 @dataclass(frozen=True, slots=True)
-class Unordered(Several):
-    #: Whether the list may hold other items too.
-    open: bool = False
-
+class Unordered(ListTemplate):
     def compare(self, value: Any, scope: Scope) -> Sequence[Check]:
-        if type(value) is not list or (
-            len(value) < len(self.items) if self.open else len(value) != len(self.items)
-        ):
-            return self._wrong_size(value, "at least " if self.open else "")
-        indexes = range(len(value))
-
-        def checks(item: int, index: int) -> list[Check]:
-            return [check.under((index,)) for check in self.items[item].compare(value[index], scope)]
-
-        demands = [Demand(ONE, indexes, item.location) for item in self.items]
-        owners = pair(demands, lambda item, index: passes(checks(item, index)))
-        found = [check for index, item in owners.items() for check in checks(item, index)]
-        free = [index for index in indexes if index not in owners]
-        for item in sorted(set(range(len(self.items))) - set(owners.values())):
-            distances = {index: sum(c.outcome == "differs" for c in checks(item, index)) for index in free}
-            free.remove(nearest := min(free, key=distances.__getitem__))
-            note = "no item of the list matches; this is the nearest"
-            found += [check._replace(note=check.note or note) for check in checks(item, nearest)]
-        return found if value else self._holds(value, scope)
+        if type(value) is not list:
+            return self._differs(self._size, value)
+        return self._compare_in_any_order(value, scope)
 
 
 @dataclass(frozen=True, slots=True)
@@ -337,9 +405,8 @@ class Every(Wrapper):
         if not isinstance(value, list | dict) or not value:
             return self._differs("a list or an object that is not empty", value)
         children = value.items() if isinstance(value, dict) else enumerate(value)
-        return [
-            check.under((key,)) for key, child in children for check in self.template.compare(child, scope)
-        ]
+        found = [c.under((key,)) for key, child in children for c in self.template.compare(child, scope)]
+        return [*self._holds(value, scope, whole=False), *found]
 
 
 @dataclass(frozen=True, slots=True)
