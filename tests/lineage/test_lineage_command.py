@@ -203,7 +203,7 @@ def test_any_name_stays_one_label_in_mermaid(name):
     _, job, *rest = lineage_mermaid(view).split("\n")
     label = re.fullmatch(r'  j0\["((?:[\w ./-]|#\d+;)+)"\]', job)[1]
     assert re.sub(r"#(\d+);", lambda found: chr(int(found[1])), label) == printable(name)
-    assert rest == ['  d0[("t<br>db")]', "  j0 --> d0"]
+    assert rest == ['  d0[("t in db")]', "  j0 --> d0"]
 
 
 def test_real_spark_and_dbt_events(cli, shared):

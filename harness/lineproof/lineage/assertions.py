@@ -23,37 +23,22 @@ def check(graph: Graph, assertions: Sequence[Assertion]) -> Iterator[CheckResult
     flow, have = Flow(graph), {job.name for job in jobs_with_lineage(graph)}
     for one in assertions:
         findings = _feeds(flow, one) if isinstance(one, Feeds) else _has_lineage(graph, have, one.job)
-        yield _result(one, findings)
+        yield replace(check_of(one), findings=tuple(replace(f, location=one.location) for f in findings))
 
 
-def not_evaluated(assertion: Assertion, reason: str) -> CheckResult:
-    message = f"not evaluated, since {reason}: {_claim(assertion)}"
+def check_of(assertion: Assertion) -> CheckResult:
+    """The assertion's name and place, with no findings yet."""
     if isinstance(assertion, Feeds):
-        finding = Finding("lineage-not-connected", message, "unchecked", job=_job_of(assertion))
-    else:
-        finding = Finding("lineage-missing", message, "unchecked", job=assertion.job)
-    return _result(assertion, [finding])
-
-
-def _claim(assertion: Assertion) -> str:
-    if isinstance(assertion, Feeds):
-        return f"{assertion.source} feeds {assertion.target}"
-    return f"{assertion.job!r} has lineage"
-
-
-def _job_of(assertion: Feeds) -> str | None:
-    return assertion.target.job or assertion.source.job
-
-
-def _result(assertion: Assertion, findings: Iterable[Finding]) -> CheckResult:
-    placed = tuple(replace(finding, location=assertion.location) for finding in findings)
-    return CheckResult(f"lineage: {_claim(assertion)}", assertion.location, placed)
+        return CheckResult(f"lineage: {assertion.source} feeds {assertion.target}", assertion.location)
+    return CheckResult(f"lineage: {assertion.job!r} has lineage", assertion.location)
 
 
 def _feeds(flow: Flow, assertion: Feeds) -> list[Finding]:
     """Every match of the source must feed a match of the target, and every match of the target be fed."""
     source, target = assertion.source, assertion.target
-    finding = Finding("lineage-not-connected", f"{source} does not feed {target}", job=_job_of(assertion))
+    finding = Finding(
+        "lineage-not-connected", f"{source} does not feed {target}", job=target.job or source.job
+    )
     sources, targets = flow.select(source), flow.select(target)
     for selector, found in ((source, sources), (target, targets)):
         if not found:

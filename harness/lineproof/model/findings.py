@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from lineproof.lineage import Graph
 
 # "unchecked" marks a check that was not evaluated, because the user declared that or the input cannot
 # decide it. A check that was not evaluated for any other reason is an error.
@@ -115,6 +118,8 @@ class Verdict:
     strict: bool = False
     #: The places of the templates that were compared with at least one event.
     applied: frozenset[Location] = frozenset()
+    #: The lineage of each capture, for the checks that span scenarios.
+    graphs: tuple[Graph, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def failures(self) -> tuple[Finding, ...]:
@@ -150,4 +155,5 @@ class Verdict:
             tuple(check for part in parts for check in part.checks),
             any(part.strict for part in parts),
             frozenset(place for part in parts for place in part.applied),
+            tuple(graph for part in parts for graph in part.graphs),
         )

@@ -30,7 +30,8 @@ def verify(capture: Capture, expected: Sequence[ExpectedFile] = (), options: Opt
     if options.partial:
         return verdict
     shared = expected[0].shared if expected else None
-    verdict += conclude(verdict, options, whole=True, shared=shared, captures=[capture])
+    all_files = options.expected_folder is not None
+    verdict += conclude(verdict, options, whole=True, shared=shared, captures=[capture], all_files=all_files)
     return verdict + all_skipped(verdict, options)
 
 
@@ -59,10 +60,14 @@ def verify_all(captures: Sequence[Capture], expected: Path | None, options: Opti
                 unused[file.name] = file
     idle = [file for name, file in unused.items() if name not in used]
     total = Verdict.total([*verdicts, _without_events(idle, options)])
-    shared = _shared(expected, captures[0]) if expected and captures else None
-    if expected and not expected.is_dir():  # one file is not the whole project
-        shared = None
-    total += conclude(total, options, whole=not options.partial, shared=shared, captures=captures)
+    shared = _shared(expected, captures) if expected and captures else None
+    # One file, or one folder below the shared file, is not the whole project.
+    all_files = bool(
+        expected and shared and shared.path and shared.path.parent.resolve() == expected.resolve()
+    )
+    total += conclude(
+        total, options, whole=not options.partial, shared=shared, captures=captures, all_files=all_files
+    )
     declared = any(finding.rule == "no-expected-file" for finding in total.waived)
     operators = any(one.operator_checks for c in captures if c.ledger for one in c.ledger.scenarios)
     if expected and total.ok and not (any(used.values()) or operators or declared):
@@ -79,9 +84,10 @@ def unused_waivers(total: Verdict, options: Options, *, whole: bool = True) -> V
     return conclude(total, options, whole=whole)
 
 
-def _shared(expected: Path, capture: Capture) -> SharedFile:
+def _shared(expected: Path, captures: Sequence[Capture]) -> SharedFile:
     from lineproof.expected import load_shared
 
+    capture = next((one for one in captures if one.airflow), captures[0])
     return load_shared(expected, airflow=capture.airflow, provider=capture.provider)
 
 

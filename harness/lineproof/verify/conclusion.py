@@ -10,6 +10,7 @@ from lineproof.captures import Capture
 from lineproof.model.findings import Finding, ScenarioVerdict, Verdict
 from lineproof.rules import waivers
 from lineproof.verify.account import Account
+from lineproof.verify.lineage import check_lineage
 from lineproof.verify.options import Options
 from lineproof.verify.scenario import checks_of
 
@@ -24,13 +25,16 @@ def conclude(
     whole: bool,
     shared: SharedFile | None = None,
     captures: Sequence[Capture] = (),
+    all_files: bool = True,
 ) -> Verdict:
     """The verdict on the project's own checks. ``whole`` says that every scenario is in ``total``.
 
-    ``captures`` are given for saved events, which may be of some DAGs only.
+    ``captures`` are given for saved events, which may be of some DAGs only. Without ``all_files``, the
+    expected files may be only some of the project's.
     """
     account = Account(None, options.waivers, strict=options.strict)
-    if shared and whole and total.ok:
+    check_lineage(account, total, shared.lineage if shared else (), whole=whole and all_files)
+    if shared and whole and all_files and total.ok:
         from lineproof.matching import unused_blocks
 
         account.add(unused_blocks(shared.blocks, total.applied))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from lineproof.captures import Capture
 from lineproof.captures.index import RunIndex
 from lineproof.captures.secrets import Secrets
+from lineproof.lineage import Graph
 from lineproof.model.findings import OTHER_JOBS, CheckOutcome, CheckResult, Finding, Verdict
 from lineproof.model.upstream import Versions
 from lineproof.model.versions import release
@@ -75,6 +76,7 @@ def verify_capture(
         checks=_masked(total.checks, secrets),
         events=index.events,
         runs=len(index.by_id),
+        graphs=(Graph.of([capture]),),
         notes=() if wrong_ledger else tuple(_notes(evidence, parts, total.findings, options)),
     )
     return verdict, [file for file in expected if id(file) not in used]

@@ -135,13 +135,14 @@ def lineage_mermaid(view: View) -> str:
     columns: dict[Column, str] = {}
     lines = [f'{node}["{_escaped(key.name)}"]' for key, node in jobs.items()]
     for dataset, node in datasets.items():
-        name, namespace = _escaped(dataset.name), _escaped(dataset.namespace)
+        # Mermaid 11 decodes the escapes of a label that has a <br>, and then obeys what they stood for.
+        label = _escaped(str(dataset))
         if own := [column for one in view.datasets[dataset] if (column := Column(dataset, one)) in linked]:
             columns.update((column, f"{node}c{at}") for at, column in enumerate(own))
-            lines.append(f'subgraph {node}["{name} in {namespace}"]')
+            lines.append(f'subgraph {node}["{label}"]')
             lines += [*(f'  {columns[column]}(["{_escaped(column.column)}"])' for column in own), "end"]
         else:
-            lines.append(f'{node}[("{name}<br>{namespace}")]')
+            lines.append(f'{node}[("{label}")]')
     lines += [f"{datasets[one]} --> {jobs[job]}" for job, read in view.reads.items() for one in read]
     lines += [f"{jobs[job]} --> {datasets[one]}" for job, written in view.writes.items() for one in written]
     lines += [f"{columns[source]} -.-> {columns[target]}" for source, target in view.column_links]
