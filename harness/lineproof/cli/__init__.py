@@ -18,7 +18,7 @@ COMMANDS = {
     "lint": "check expected files without running anything",
     "convert": "turn the provider's flat files into lineproof's spelling",
     "diff": "say what changed between two captures",
-    "matrix": "compare the captures of several Airflow versions",
+    "matrix": "run or compare several versions of Airflow, and say what each upgrade changes",
     "merge": "join the captures of shards into one",
     "report": "write a capture and its findings as one HTML page",
     "lineage": "show which jobs, datasets and columns feed which, and the gaps",

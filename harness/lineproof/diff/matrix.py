@@ -16,12 +16,15 @@ from lineproof.verify import Options, verify_all
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """One capture."""
+    """One capture, or one environment that was to give one."""
 
     name: str
     airflow: str | None
     provider: str | None
     verdict: Verdict
+    exit_status: int
+    #: None if nothing ran.
+    capture: Capture | None
 
     @property
     def statuses(self) -> dict[str, str]:
@@ -29,26 +32,42 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
+class Upgrade:
+    old: Column
+    new: Column
+    difference: Difference
+
+
+@dataclass(frozen=True, slots=True)
 class Matrix:
-    #: Oldest first.
+    #: Oldest first, and those of an unknown version last.
     columns: tuple[Column, ...]
-    #: Between each column and the next.
-    upgrades: tuple[Difference, ...]
+    #: Between each column that has a capture and the next.
+    upgrades: tuple[Upgrade, ...]
 
     @property
-    def ok(self) -> bool:
-        return all(column.verdict.ok for column in self.columns)
+    def exit_status(self) -> int:
+        """The worst of the columns'."""
+        return max(column.exit_status for column in self.columns)
 
     @property
     def scenarios(self) -> list[str]:
         return sorted({name for column in self.columns for name in column.statuses})
 
 
-def build_matrix(captures: Sequence[Capture], expected: Path | None, options: Options) -> Matrix:
-    ordered = sorted(captures, key=lambda c: (release(c.airflow), release(c.provider)))
-    columns = [Column(c.name, c.airflow, c.provider, verify_all([c], expected, options)) for c in ordered]
-    upgrades = [compare(old, new, scenarios=_ran(old) & _ran(new) or None) for old, new in pairwise(ordered)]
-    return Matrix(tuple(columns), tuple(upgrades))
+def verified_column(capture: Capture, expected: Path | None, options: Options) -> Column:
+    verdict = verify_all([capture], expected, options)
+    return Column(capture.name, capture.airflow, capture.provider, verdict, verdict.exit_status, capture)
+
+
+def build_matrix(columns: Sequence[Column]) -> Matrix:
+    ordered = sorted(columns, key=lambda c: (c.airflow is None, release(c.airflow), release(c.provider)))
+    captured = [(column, column.capture) for column in ordered if column.capture]
+    upgrades = [
+        Upgrade(old, new, compare(before, after, scenarios=_ran(before) & _ran(after) or None))
+        for (old, before), (new, after) in pairwise(captured)
+    ]
+    return Matrix(tuple(ordered), tuple(upgrades))
 
 
 def _ran(capture: Capture) -> set[str]:

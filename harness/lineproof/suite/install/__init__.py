@@ -1,0 +1,1 @@
+"""Run a project in environments that are built on demand, for ``matrix --install``."""
