@@ -5,14 +5,14 @@ Configure any producer with ``{"type": "lineproof.transport.CaptureTransport", "
 
 from __future__ import annotations
 
-import fcntl
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from openlineage.client.serde import Serde
 from openlineage.client.transport.transport import Config, Transport
+
+from lineproof.lines import append_line
 
 
 @dataclass
@@ -41,18 +41,3 @@ class CaptureTransport(Transport):
 
     def emit(self, event: Any) -> None:
         append_line(self.path, Serde.to_json(event))
-
-
-def append_line(path: Path, text: str) -> None:
-    """Append one whole line, however many threads and processes do so at once."""
-    with path.open("a+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        try:
-            # A writer that was killed in mid-line must not take this line with it.
-            size = file.seek(0, os.SEEK_END)
-            torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" * torn + text.encode() + b"\n")
-            file.flush()
-        finally:
-            # Closing would not release the lock if another thread has forked meanwhile.
-            fcntl.flock(file, fcntl.LOCK_UN)

@@ -30,21 +30,23 @@ def copy(source: Path, target: Path) -> None:
 def provide_migrated(cache: Path, target: Path, migrate: Callable[[], None]) -> None:
     """Put an empty Airflow database at ``target``. ``migrate`` builds it there if none is cached."""
     cached = cache / f"airflow-{_fingerprint()}.db"
+    checksum = cached.with_suffix(".sha256")
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cached.with_suffix(".lock")):
-        if cached.exists():
-            try:
-                copy(cached, target)
-            except sqlite3.DatabaseError:
-                cached.unlink()
-        if not cached.exists() or not cached.stat().st_size:
+        # SQLite notices a damaged page only when a query reads it, which may be in any later run.
+        if cached.is_file() and checksum.is_file() and checksum.read_bytes() == _digest(cached):
+            copy(cached, target)
+        else:
             migrate()
-            draft = cached.with_suffix(".draft")
-            draft.unlink(missing_ok=True)
-            copy(target, draft)
-            draft.replace(cached)
+            cached.unlink(missing_ok=True)
+            copy(target, cached)
+            checksum.write_bytes(_digest(cached))
     with closing(connect(target)) as connection:
         connection.execute("PRAGMA journal_mode=WAL")
+
+
+def _digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).hexdigest().encode()
 
 
 def _fingerprint() -> str:

@@ -4,34 +4,33 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-from lineproof.engine import database, provider, provider_suite
+from lineproof.engine import database, provider_suite
 from lineproof.engine.adapters.base import Adapter, Parsed
+from lineproof.engine.dag_facts import facts_of
 from lineproof.engine.environment import setup_variables
+from lineproof.engine.import_guard import ImportGuard
 from lineproof.engine.messages import DagFacts, Discover, Discovery, Plan
 from lineproof.engine.sources import ImportGraph, without_our_frames
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
 
-_WAITING = re.compile(rb"sleep[ (](\d{1,6})|Sensor\w*\(|poke_interval=|response_timeout=")
 
-
-def discover(adapter: Adapter, plan: Plan, setups: Sequence[Setup]) -> Discovery:
+def discover(adapter: Adapter, plan: Plan, setups: Sequence[Setup], guard: ImportGuard) -> Discovery:
     """Parse every DAG under the plan's paths into the plan's database."""
-    parser = _Parser(adapter, plan, setups)
+    parser = _Parser(adapter, plan, setups, guard)
     return parser.discover({path: path if path.is_dir() else path.parent for path in plan.paths})
 
 
-def rediscover(adapter: Adapter, plan: Plan, request: Discover, before: Discovery) -> Discovery | None:
+def rediscover(
+    adapter: Adapter, plan: Plan, request: Discover, before: Discovery, guard: ImportGuard
+) -> Discovery | None:
     """Replace the DAGs of the changed files. None where only parsing everything is sure to be right."""
     old = [dag for dag in before.dags.values() if dag.file in request.changed]
     roots = {dag.file: dag.root for dag in old if dag.listed and dag.file.exists()}
@@ -41,7 +40,7 @@ def rediscover(adapter: Adapter, plan: Plan, request: Discover, before: Discover
         # A DAG that was only overwritten would go on as its own second version.
         db.execute("PRAGMA foreign_keys=ON")
         db.executemany("DELETE FROM dag WHERE dag_id = ?", [(dag.dag_id,) for dag in old])
-    parser = _Parser(adapter, plan, request.setups)
+    parser = _Parser(adapter, plan, request.setups, guard)
     parser.dags = {name: dag for name, dag in before.dags.items() if dag.file not in roots}
     found = parser.discover(roots)
     unchanged = {file: imports for file, imports in before.imports.items() if file not in roots}
@@ -55,7 +54,7 @@ def parse_again(adapter: Adapter, dags: Iterable[DagFacts], target: Path) -> dic
         for file, error in one.errors.items():
             raise LineproofError(f"{file} does not import under this scenario's setup:\n{error}")
     _store(adapter, parsed, target)
-    return {dag.dag_id: _facts(adapter, dag, one.root) for one in parsed for dag in one.dags}
+    return {dag.dag_id: facts_of(dag, one.root) for one in parsed for dag in one.dags}
 
 
 def with_events(adapter: Adapter, dags: Iterable[DagFacts], events: Path) -> dict[str, DagFacts]:
@@ -82,12 +81,13 @@ def _store(adapter: Adapter, parsed: Sequence[Parsed], path: Path) -> None:
         db.executemany(
             "INSERT OR IGNORE INTO slot_pool (pool, slots, include_deferred) VALUES (?, 128, 0)", pools
         )
-        # Each DAG is run once, whatever its schedule, and whether or not it asks to start paused.
-        db.execute("UPDATE dag SET is_paused = 0, next_dagrun_create_after = NULL")
+        # Each DAG is run whether or not it asks to start paused.
+        db.execute("UPDATE dag SET is_paused = 0")
 
 
 class _Parser:
-    def __init__(self, adapter: Adapter, plan: Plan, setups: Sequence[Setup]) -> None:
+    def __init__(self, adapter: Adapter, plan: Plan, setups: Sequence[Setup], guard: ImportGuard) -> None:
+        self._guard = guard
         self._setups = setups
         self._adapter = adapter
         self._plan = plan
@@ -99,7 +99,7 @@ class _Parser:
         """Parse each path, under its root, into the plan's database."""
         loaded = set(sys.modules)
         graph = ImportGraph()
-        with graph.watching():
+        with graph.watching(), self._guard.importing():
             for path, root in roots.items():
                 self._add(path, root)
             self._add_trigger_targets()
@@ -128,8 +128,7 @@ class _Parser:
         parsed = self._adapter.parse(path, root)
         self._keep(parsed)
         for file, error in parsed.errors.items():
-            # A second DAG with a known id imports well enough by itself.
-            if "Duplicated" in error or not self._add_with_a_setup(file, root):
+            if not self._add_with_a_setup(file, root):
                 self.errors[file] = without_our_frames(error)
 
     def _add_with_a_setup(self, file: Path, root: Path) -> bool:
@@ -146,12 +145,12 @@ class _Parser:
         return False
 
     def _add_trigger_targets(self) -> None:
-        """A DAG that was named by its file can trigger one from the file next to it."""
+        """A DAG that was named by its file can trigger one from the file next to it, or run after one."""
         for root in set(self._plan.roots) - set(self._plan.paths):
             siblings = None
-            while missing := {target for dag in self.dags.values() for target in dag.triggers} - set(
-                self.dags
-            ):
+            while missing := {target for dag in self.dags.values() for target in dag.triggers}.union(
+                *(setup.before for setup in self._setups)
+            ) - set(self.dags):
                 siblings = siblings or self._adapter.parse(root, root)
                 if not (found := [dag for dag in siblings.dags if dag.dag_id in missing]):
                     break
@@ -160,34 +159,10 @@ class _Parser:
     def _keep(self, parsed: Parsed, listed: bool = True) -> None:
         fresh = []
         for dag in parsed.dags:
-            facts = replace(_facts(self._adapter, dag, parsed.root), listed=listed)
+            facts = replace(facts_of(dag, parsed.root), listed=listed)
             known = self.dags.setdefault(dag.dag_id, facts)
             if known is facts:
                 fresh.append(dag)
             elif known.file != facts.file:
                 self.errors[facts.file] = f"the DAG id {dag.dag_id!r} is also used in {known.file}"
         self.parsed.append(replace(parsed, dags=fresh))
-
-
-@cache
-def _idle_seconds(file: Path) -> int:
-    waits = _WAITING.findall(file.read_bytes()) if file.is_file() else ()
-    return sum(int(seconds or 10) for seconds in waits)
-
-
-def _facts(adapter: Adapter, dag: Any, root: Path) -> DagFacts:
-    targets = (
-        getattr(task, "trigger_dag_id", None) or getattr(task, "partial_kwargs", {}).get("trigger_dag_id")
-        for task in dag.tasks
-    )
-    return DagFacts(
-        dag.dag_id,
-        Path(dag.fileloc),
-        root,
-        triggers=tuple(target for target in targets if isinstance(target, str) and "{{" not in target),
-        waits_for_assets=adapter.waits_for_assets(dag),
-        idle_seconds=_idle_seconds(Path(dag.fileloc)),
-        dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
-        silenced=provider.silenced(dag),
-        operator_checks=provider_suite.operator_checks(dag, {}),
-    )

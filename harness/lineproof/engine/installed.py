@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from packaging.version import Version
 
 from lineproof.model.errors import LineproofError
 
-OLDEST = {"apache-airflow": "2.10", "apache-airflow-providers-openlineage": "1.11"}
+OLDEST = {"apache-airflow": "2.10", "apache-airflow-providers-openlineage": "1.10"}
 
 
 def airflow_distributions() -> dict[str, str]:
@@ -33,6 +34,7 @@ def installed_versions() -> tuple[str, str]:
     return str(airflow), str(provider)
 
 
+@cache
 def _version(name: str) -> str | None:
     try:
         return version(name)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sqlite3
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -47,6 +48,19 @@ def install(db: sqlite3.Connection) -> None:
             OR NEW.start_date IS NOT OLD.start_date {run_change};
         CREATE TRIGGER lineproof_run_added AFTER INSERT ON dag_run {run_change};
     """)
+
+
+@contextmanager
+def marking(db: sqlite3.Connection, by_hand: bool) -> Iterator[None]:
+    """Say whether a person sets the states that are written meanwhile."""
+    db.executemany("INSERT INTO lineproof_marking VALUES (1)", [()] * by_hand)
+    yield
+    db.execute("DELETE FROM lineproof_marking")
+
+
+def forget(db: sqlite3.Connection) -> None:
+    """Leave everything so far out of the ledger."""
+    db.executescript("DELETE FROM lineproof_task; DELETE FROM lineproof_run")
 
 
 def progress(db: sqlite3.Connection) -> tuple[int, ...]:

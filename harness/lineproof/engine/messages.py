@@ -20,6 +20,8 @@ class Plan:
     cache: Path
     #: How many scenarios may compute at once.
     cores: int
+    #: The project's other folders that hold Python files.
+    python_path: tuple[Path, ...] = ()
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -29,6 +31,11 @@ class Plan:
     def database(self) -> Path:
         """Migrated, with every DAG in it and no run. Each scenario starts from a copy."""
         return self.work / "parsed.db"
+
+    @property
+    def records(self) -> Path:
+        """What the provider logged while Airflow started, which it would log in each scenario."""
+        return self.work / "records.jsonl"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,8 @@ class DagFacts:
     operator_checks: tuple[str, ...] = ()
     #: False for a DAG outside the given paths, which was parsed only because another triggers it.
     listed: bool = True
+    #: For each task id, the names and import paths of its operator's class and base classes.
+    tasks: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +73,6 @@ class Discovery:
     preload: tuple[str, ...]
     #: Files that the host itself has imported from outside the installed packages.
     pinned: frozenset[Path] = frozenset()
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +95,11 @@ class Job:
     @property
     def records(self) -> Path:
         return self.folder / "records.jsonl"
+
+    @property
+    def refused(self) -> Path:
+        """Why the collector refused each event that it did."""
+        return self.folder / "refused.jsonl"
 
     @property
     def logs(self) -> Path:

@@ -20,6 +20,7 @@ from lineproof.model.errors import LineproofError
 
 T = TypeVar("T")
 
+USE_STOCK = "If the fast engine does not fit this Airflow, `--engine stock` runs it with no patch."
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -106,6 +107,10 @@ def fork(work: Callable[[], object]) -> int:
         os._exit(status)
 
 
+class Died(LineproofError):
+    """A fork ended without an answer."""
+
+
 class Child(Generic[T]):
     """A function that runs in a fork, so that what it imports and changes is thrown away."""
 
@@ -119,7 +124,7 @@ class Child(Generic[T]):
         try:
             answer = self.connection.recv()
         except EOFError:
-            answer = Failure(f"the process that was {self._what} ended without an answer")
+            raise Died(f"the process that was {self._what} ended without an answer") from None
         finally:
             self.connection.close()
             kill_tree(self._pid)
@@ -143,5 +148,10 @@ def _answer(connection: Connection, what: str, work: Callable[[], object]) -> No
 def failure(what: str, error: BaseException) -> Failure:
     if isinstance(error, LineproofError):
         return Failure(str(error))
-    trace = "".join(traceback.format_exception(error, limit=-6))
-    return Failure(f"Airflow failed while {what}:\n{trace.rstrip()}")
+    trace = "".join(traceback.format_exception(error, limit=-6)).rstrip()
+    files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
+    if any(
+        file.endswith("airflow_local_settings.py") for file in (*files, str(getattr(error, "filename", "")))
+    ):
+        return Failure(f"airflow_local_settings.py failed while Airflow was {what}:\n{trace}")
+    return Failure(f"Airflow failed while {what}:\n{trace}\n{USE_STOCK}")

@@ -8,12 +8,15 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from lineproof.engine import patches
+
 _PACKAGE = "airflow.providers.openlineage"
+_LISTENER = f"{_PACKAGE}.plugins.listener"
 
 
 def forget_configuration() -> None:
@@ -23,7 +26,24 @@ def forget_configuration() -> None:
             for member in vars(module).values():
                 if hasattr(member, "cache_clear") and member.__module__ == name:
                     member.cache_clear()
-    _listener().adapter._client = None
+    patches.replace(_listener().adapter, "_client", None)
+
+
+def keep_the_pool_out_of_forks() -> None:
+    """A fork that used its parent's process pool would hand its events to that pool's workers.
+
+    The pool can exist before any event does: up to 1.6, pluggy reads each property of a listener.
+    """
+    inherited = []  # if it were freed, the pool would write to a pipe that the parent reads
+
+    def disown() -> None:
+        if (pool := _listener()._executor) is not None:
+            inherited.append(pool)
+            _listener()._executor = None
+
+    patches.require(_listener(), "_executor")
+    os.register_at_fork(after_in_child=disown)
+    disown()
 
 
 @contextmanager
@@ -33,9 +53,9 @@ def holding_dag_events() -> Iterator[None]:
     The pool reads the states of a DAG run's tasks from the database. After a timeout it would race
     the scheduler, which sets those states in the transaction that announces the failure.
     """
-    members = vars(import_module(f"{_PACKAGE}.plugins.listener"))
-    if members.get("ProcessPoolExecutor") is ProcessPoolExecutor:
-        members["ProcessPoolExecutor"] = _HeldPool
+    module = import_module(_LISTENER)
+    if module.ProcessPoolExecutor is not _HeldPool:
+        patches.replace(module, "ProcessPoolExecutor", _HeldPool)
     with _turn():
         yield
 
@@ -69,34 +89,6 @@ def flush_dag_events() -> None:
         listener._executor = None
 
 
-def disown_dag_events() -> None:
-    """In a fork of the scheduler: its process pool is not this process's to use or to shut down."""
-    _listener()._executor = None
-
-
+@cache
 def _listener() -> Any:
-    return import_module(f"{_PACKAGE}.plugins.listener").get_openlineage_listener()
-
-
-def silenced(dag: Any) -> dict[str | None, str]:
-    """Why tasks, by id, and the DAG itself, under None, are meant to emit nothing."""
-    subjects = {None: dag} | {task.task_id: task for task in dag.tasks}
-    if import_module(f"{_PACKAGE}.conf").is_disabled():
-        return dict.fromkeys(subjects, "OpenLineage is disabled")
-    return {name: reason for name, subject in subjects.items() if (reason := _reason(dag, name, subject))}
-
-
-def _reason(dag: Any, task_id: str | None, subject: Any) -> str | None:
-    if find_spec(f"{_PACKAGE}.utils.emission_policy"):
-        policies = import_module(f"{_PACKAGE}.utils.emission_policy")
-        if task_id is None:
-            policy = policies.resolve_dag_emission_policy(dag.dag_id, dag=dag)
-        else:
-            policy = policies.resolve_task_emission_policy(
-                operator=subject, dag_id=dag.dag_id, task_id=task_id
-            )
-        return None if policy.emit else "the emission policy"
-    settings = import_module(f"{_PACKAGE}.utils.utils")
-    if task_id is not None and settings.is_operator_disabled(subject):
-        return "[openlineage] disabled_for_operators"
-    return None if settings.is_selective_lineage_enabled(subject) else "[openlineage] selective_enable"
+    return import_module(_LISTENER).get_openlineage_listener()

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from lineproof.engine import operator_env
+from lineproof.engine import operator_env, patches
 from lineproof.engine.messages import DagFacts
 
 _OPERATOR = "OpenLineageTestOperator"
@@ -50,17 +50,14 @@ def _disarm_the_operator() -> None:
     """Its task still runs and emits, but neither sleeps nor checks: the verifier does that afterwards."""
     from airflow import DAG
 
-    add_task = DAG.add_task
-
-    def add_disarmed(dag: Any, task: Any) -> Any:
+    @patches.wrap(DAG, "add_task")
+    def add_disarmed(add_task: Any, dag: Any, task: Any) -> Any:
         if kind := _operator_class(task):
-            kind.execute = lambda self, context: None
+            patches.replace(kind, "execute", lambda self, context: None)
             frames = [frame for frame in traceback.extract_stack() if frame.filename == dag.fileloc]
             if frames:
                 _places[dag.dag_id, task.task_id] = frames[-1]
         return add_task(dag, task)
-
-    DAG.add_task = add_disarmed
 
 
 def _operator_class(task: Any) -> Any:

@@ -9,10 +9,13 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from lineproof.engine import patches
+from lineproof.lines import append_line, read_lines
 from lineproof.model.ledger import LogRecord
 
 FILE_VARIABLE = "LINEPROOF_RECORDS"
@@ -24,6 +27,7 @@ _LISTENER_FAILED = "error calling listener"
 _LEVELS = {"warn": "WARNING", "exception": "ERROR", "fatal": "CRITICAL"}
 
 
+@cache
 def tap() -> None:
     """Copy records from now on, in this process and its forks, however Airflow configures logging."""
     make_record = logging.getLogRecordFactory()
@@ -44,16 +48,13 @@ def _tap_structlog() -> None:
     # From Airflow 3.1 on, `self.log` writes through structlog and never makes a standard record.
     from structlog import BoundLoggerBase
 
-    process_event = BoundLoggerBase._process_event
-
-    def keep_and_process(self: Any, method_name: str, event: Any, event_kw: dict[str, Any]) -> Any:
+    @patches.wrap(BoundLoggerBase, "_process_event")
+    def keep_and_process(process_event: Any, self: Any, method_name: str, event: Any, event_kw: Any) -> Any:
         name = getattr(self._logger, "name", None) or self._context.get("logger_name") or ""
         if method_name != "debug" and not isinstance(self._logger, logging.Logger) and _wanted(name, event):
             level = _LEVELS.get(method_name, method_name.upper())
             _keep(level, name, str(event), event_kw.get("exc_info", method_name == "exception"))
         return process_event(self, method_name, event, event_kw)
-
-    setattr(BoundLoggerBase, "_process_event", keep_and_process)  # noqa: B010
 
 
 def _wanted(logger: object, message: object) -> bool:
@@ -65,8 +66,6 @@ def _wanted(logger: object, message: object) -> bool:
 
 
 def _keep(level: str, logger: str, message: str, exc_info: Any) -> None:
-    from lineproof.transport import append_line
-
     error = (
         exc_info[1] if isinstance(exc_info, tuple) else sys.exc_info()[1] if exc_info is True else exc_info
     )
@@ -84,8 +83,7 @@ def attribute_to(dag_id: str, task_id: str) -> None:
 
 def read(file: Path, scenario: str) -> Iterator[LogRecord]:
     """The distinct records of one scenario, without the line that the provider logs for every event."""
-    for line in dict.fromkeys(file.read_text(encoding="utf-8").splitlines()):
-        with suppress(json.JSONDecodeError):  # cut off when a timeout killed its writer
-            record = LogRecord(scenario, *json.loads(line))
-            if not record.message.startswith(("Successfully emitted", "OpenLineageClient will use")):
-                yield record
+    for fields in read_lines(file):
+        record = LogRecord(scenario, *fields)
+        if not record.message.startswith(("Successfully emitted", "OpenLineageClient will use")):
+            yield record

@@ -16,8 +16,8 @@ Json = dict[str, Any]
 class NoSuchTaskInstance(LineproofError):
     """A step names nothing that the DAG run has."""
 
-    def __init__(self, step: Step) -> None:
-        super().__init__(f"cannot {named(step)}: the DAG run has no such task instance")
+    def __init__(self, step: Step, reason: str = "the DAG run has no such task instance") -> None:
+        super().__init__(f"cannot {named(step)}: {reason}")
 
 
 class Request(NamedTuple):

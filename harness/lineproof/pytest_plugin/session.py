@@ -113,7 +113,7 @@ class _Session:
         cases = self._project.cases
         runnable = sum(not one.skip for one in cases) if isinstance(cases, list) else None
         result = (
-            verdict + Verdict(notes=suite.discovery.notes),
+            verdict + Verdict(notes=suite.engine.notes),
             (file, capture.ledger, capture.name) if capture and wanted else None,
             runnable if suite.whole else None,
         )

@@ -29,6 +29,8 @@ def start(request: Request, settings: Settings, *, has_expected: bool) -> Engine
             timeout=timeout,
             cores=request.cores,
             logical_date=request.logical_date,
+            plugins=settings.plugins,
+            python_path=(settings.local_settings, *settings.python_path),
         )
     if request.logical_date or request.paths:
         raise LineproofError("an existing Airflow has its own DAGs and clock; choose with --dag")

@@ -173,7 +173,7 @@ class Suite:
         """What can be said only once every case has been judged."""
         from lineproof.verify import unused_waivers
 
-        notes = [*self.discovery.notes]
+        notes = [*self.engine.notes]
         if self.expected and not self.request.covers(self.expected, self.settings):
             elsewhere = sum(bool(file.dag) and file.dag not in self.discovery.dags for file in self.files)
             if elsewhere:

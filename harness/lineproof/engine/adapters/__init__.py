@@ -6,6 +6,7 @@ from importlib import import_module
 
 from packaging.version import Version
 
+from lineproof.engine import patches
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.messages import Plan
 
@@ -28,7 +29,7 @@ def choose(airflow: str, plan: Plan) -> Adapter:
     module, name = _ADAPTERS[nearest]
     adapter: Adapter = getattr(import_module(f"{__name__}.{module}.adapter"), name)(plan, nearest)
     if nearest != release:
-        adapter.notes.append(
+        patches.note(
             f"Airflow {airflow} is unknown to lineproof, which treats it as {nearest[0]}.{nearest[1]}."
         )
     return adapter

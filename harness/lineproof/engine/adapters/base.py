@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from lineproof.engine import provider
+from lineproof.engine import patches, processes, provider
 from lineproof.engine.adapters import passes
 from lineproof.engine.messages import Job, Plan
 from lineproof.model.scenario import Step
@@ -31,7 +31,7 @@ class Parsed:
     bag: Any
 
 
-class Scheduler:
+class Scheduler(ABC):
     """A running scheduler job, between two of its passes."""
 
     def __init__(self, runner: Any, executor: Any, serve: Callable[[float], None]) -> None:
@@ -39,6 +39,17 @@ class Scheduler:
         self.executor = executor
         #: Answers tasks until a worker reports, or for that many seconds.
         self.serve = serve
+        self._callbacks: list[Any] = []
+        patches.replace(executor, "send_callback", lambda request, **_: self._callbacks.append(request))
+
+    @abstractmethod
+    def call_back(self, requests: Sequence[Any]) -> None:
+        """In a fork: what the DAG processor does with the scheduler's requests for callbacks."""
+
+    def run_callbacks(self) -> None:
+        requests, self._callbacks = self._callbacks, []
+        if requests:
+            processes.Child("running callbacks", lambda: self.call_back(requests)).result()
 
     def collect(self) -> bool:
         """Take in the workers' results, and say whether one has finished."""
@@ -80,17 +91,6 @@ class Adapter(ABC):
     def __init__(self, plan: Plan, release: tuple[int, int]) -> None:
         self.plan = plan
         self.release = release
-        #: What the user should know about how this Airflow is being run.
-        self.notes: list[str] = []
-
-    @contextmanager
-    def shortcut(self, what: str, *errors: type[Exception]) -> Iterator[None]:
-        """Guard a reach into Airflow that only saves time: where it no longer fits, go without."""
-        misfits: tuple[type[Exception], ...] = (ImportError, AttributeError, TypeError, LookupError, *errors)
-        try:
-            yield
-        except misfits as error:
-            self.notes.append(f"Running without a shortcut that does not fit this Airflow: {what} ({error}).")
 
     @abstractmethod
     def load(self) -> None:
@@ -111,11 +111,13 @@ class Adapter(ABC):
 
         upgradedb()
 
-    @abstractmethod
-    def parse(self, path: Path, root: Path) -> Parsed: ...
+    def plugin_errors(self) -> Mapping[str, str]:
+        """Once plugins are loaded: why each file or entry point that Airflow left out did not import."""
+        manager = import_module("airflow.plugins_manager")
+        return dict(manager.get_import_errors() if self.release >= (3, 2) else manager.import_errors)
 
     @abstractmethod
-    def waits_for_assets(self, dag: Any) -> bool: ...
+    def parse(self, path: Path, root: Path) -> Parsed: ...
 
     @abstractmethod
     def store(self, parsed: Sequence[Parsed]) -> None:
@@ -143,8 +145,8 @@ class Adapter(ABC):
         """In a lane, with the scenario's environment in place."""
 
     @abstractmethod
-    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
-        """Queue a DAG run as ``airflow dags trigger`` does, and return its id."""
+    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> None:
+        """Queue a DAG run as ``airflow dags trigger`` does."""
 
     def schedule(self, before_pass: Callable[[Scheduler], bool], *, real_waits: bool) -> None:
         """Run the scheduler job until ``before_pass`` says to stop."""
@@ -152,26 +154,22 @@ class Adapter(ABC):
         from airflow.models.taskinstance import TaskInstance
 
         scheduler = self.new_scheduler()
-        runner, one_pass = scheduler.runner, scheduler.runner._do_scheduling
+        runner = scheduler.runner
 
-        def stepped_pass(session: Any) -> int:
+        @patches.wrap(runner, "_do_scheduling")
+        def stepped_pass(one_pass: Any, session: Any) -> int:
             if not before_pass(scheduler):
                 scheduler.dismiss_workers()
                 raise SystemExit  # how a scheduler is told to stop
-            passes.end_unanswered_waits(runner, session)
+            if self.release >= (3, 3):
+                passes.end_unanswered_waits(runner, session)
             with provider.holding_dag_events():
                 return int(one_pass(session))
 
-        runner._do_scheduling = stepped_pass
-        passes.skip_steps_with_nothing_to_do(runner)
-        runner._create_dag_runs = lambda *_, **__: None  # those that a timetable would start
-        next_retry = TaskInstance.next_retry_datetime
-        if not real_waits:
-            TaskInstance.next_retry_datetime = lambda *_, **__: _LONG_AGO
-        try:
+        patches.shortcut(passes.skip_idle_scheduler_steps, runner, self.release)
+        due_at_once = patches.replaced(TaskInstance, "next_retry_datetime", lambda *_, **__: _LONG_AGO)
+        with nullcontext() if real_waits else due_at_once:
             run_job(job=runner.job, execute_callable=runner._execute)
-        finally:
-            TaskInstance.next_retry_datetime = next_retry
 
     @abstractmethod
     def new_scheduler(self) -> Scheduler:

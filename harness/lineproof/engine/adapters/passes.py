@@ -6,35 +6,40 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-# Building one of these queries costs many times what asking SQLite whether it could find anything does.
-_ONLY_IF_THERE_IS = {
-    # Timetables start no run here, so only assets can.
-    "_create_dagruns_for_dags": ("dataset_dag_run_queue", "asset_dag_run_queue", "asset_partition_dag_run"),
-    "_start_queued_dagruns": ("dag_run WHERE state = 'queued'",),
-    "_critical_section_enqueue_task_instances": ("task_instance WHERE state = 'scheduled'",),
-    "_enqueue_executor_callbacks": ("callback",),
-}
+from lineproof.engine import patches
+
 #: The task instances whose wait for a person's answer has run out.
 UNANSWERED = "(state = 'awaiting_input' AND julianday(trigger_timeout) < julianday())"
 _EAGER_WORKERS = 2
 _STALLED = 1.0
 
 
-def skip_steps_with_nothing_to_do(runner: Any) -> None:
-    from airflow.models.base import Base
+def skip_idle_scheduler_steps(runner: Any, release: tuple[int, int]) -> None:
+    """Building one of these queries costs many times what asking SQLite whether it could find a row does."""
+    if release < (3, 0):
+        from airflow.models.dataset import DatasetEvent as AssetEvent
+    else:
+        from airflow.models.asset import AssetEvent
 
-    for name, alternatives in _ONLY_IF_THERE_IS.items():
-        known = [rows for rows in alternatives if rows.split()[0] in Base.metadata.tables]
-        if known and (step := getattr(runner, name, None)):
-            setattr(runner, name, _only_if(known, step))
-    runner._enqueue_connection_tests = lambda **_: None  # only the web UI asks for one
+    needs = {
+        "_create_dagruns_for_dags": (AssetEvent.__tablename__, "lineproof_due"),
+        "_start_queued_dagruns": ("dag_run WHERE state = 'queued'",),
+        "_critical_section_enqueue_task_instances": ("task_instance WHERE state = 'scheduled'",),
+    }
+    if release >= (3, 2):
+        from airflow.models.callback import Callback
+
+        needs["_enqueue_executor_callbacks"] = (Callback.__tablename__,)
+    for name, alternatives in needs.items():
+        patches.replace(runner, name, _only_if(alternatives, getattr(runner, name)))
+    if release >= (3, 3):  # only the web UI asks for one
+        patches.replace(runner, "_enqueue_connection_tests", lambda **_: None)
 
 
 def end_unanswered_waits(runner: Any, session: Any) -> None:
     """The scheduler looks for them only every 15 s."""
-    if step := getattr(runner, "check_awaiting_input_timeouts", None):
-        _only_if([f"task_instance WHERE {UNANSWERED}"], step)(session=session)
-        session.commit()
+    _only_if([f"task_instance WHERE {UNANSWERED}"], runner.check_awaiting_input_timeouts)(session=session)
+    session.commit()
 
 
 def _only_if(alternatives: Sequence[str], step: Any) -> Any:
@@ -50,19 +55,18 @@ def _only_if(alternatives: Sequence[str], step: Any) -> Any:
 
 def fork_workers_sparingly(executor: Any) -> None:
     """A new worker costs as much as a short task. More than two are forked only while no task ends."""
-    spawn, change_state = executor._spawn_worker, executor.change_state
+    patches.require(executor, "slots_occupied", "parallelism")
     progressed = time.monotonic()
 
-    def spawn_if_needed() -> None:
+    @patches.wrap(executor, "_spawn_worker")
+    def spawn_if_needed(spawn: Any) -> None:
         stalled = time.monotonic() - progressed > _STALLED
-        if len(executor.workers) < min(
-            executor.slots_occupied, executor.parallelism if stalled else _EAGER_WORKERS
-        ):
+        most = executor.parallelism if stalled else _EAGER_WORKERS
+        if len(executor.workers) < min(executor.slots_occupied, most):
             spawn()
 
-    def note_progress(*args: Any, **kwargs: Any) -> Any:
+    @patches.wrap(executor, "change_state")
+    def note_progress(change_state: Any, *args: Any, **kwargs: Any) -> Any:
         nonlocal progressed
         progressed = time.monotonic()
         return change_state(*args, **kwargs)
-
-    executor._spawn_worker, executor.change_state = spawn_if_needed, note_progress

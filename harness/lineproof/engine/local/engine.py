@@ -5,22 +5,23 @@ from __future__ import annotations
 import itertools
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
 from typing import Any
 
-from lineproof.engine import environment, processes
+from lineproof.engine import environment, patches, processes
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.messages import Discover, Discovery, Failure, Job, Plan
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Outcome, Scenario, Setup
+from lineproof.scratch import Scratch, require_space
 
 _Variables = frozenset[tuple[str, str]]
 
@@ -46,6 +47,8 @@ class LocalEngine:
         timeout: float = 300,
         cores: int | None = None,
         logical_date: datetime | None = None,
+        plugins: Path | None = None,
+        python_path: Sequence[Path] = (),
     ) -> None:
         for path in paths:
             if not path.exists():
@@ -53,6 +56,8 @@ class LocalEngine:
         self.airflow, self.provider = installed_versions()
         self._paths = tuple(dict.fromkeys(path.resolve() for path in paths))
         self._config = environment.config_variables(config or {})
+        self._config |= environment.project_variables(plugins, python_path)
+        self._python_path = tuple(folder.resolve() for folder in (plugins, *python_path) if folder)
         self._timeout = timeout
         self._cores = cores or usable_cores()
         self._logical_date = logical_date
@@ -61,6 +66,9 @@ class LocalEngine:
         self._hosts: dict[_Variables, _Host] = {}
         self._held: dict[int, tuple[_Variables, Scenario, bool]] = {}
         self._done: dict[int, Path] = {}
+        self._scratch = Scratch()
+        self._log = self._scratch.path / "patches.jsonl"
+        self._config[patches.LOG_VARIABLE] = str(self._log)
         self._host(frozenset())
 
     def __enter__(self) -> LocalEngine:
@@ -71,25 +79,46 @@ class LocalEngine:
 
     def close(self) -> None:
         while self._hosts:
-            self._hosts.popitem()[1].close()
+            self._hosts.popitem()[1].stop()
+        self._scratch.close()
+
+    @property
+    def log(self) -> list[patches.Entry]:
+        """What the engine's processes have done to Airflow so far."""
+        return patches.read(self._log)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about how Airflow is being run."""
+        return tuple(entry.text for entry in self.log if entry.kind == "note")
 
     def survey(self, setups: Iterable[Setup] = (), changed: Iterable[Path] = ()) -> Discovery:
         """What the DAG files hold. They are parsed at first, and later only if ``changed`` names them.
 
         ``setups`` are tried on a file that does not import without one.
         """
-        self._setups = tuple(setup for setup in setups if environment.setup_variables(setup))
+        self._setups = tuple(setup for setup in setups if environment.setup_variables(setup) or setup.before)
         for host, path in itertools.product(self._hosts.values(), changed):
             host.changed.add(path)
-        return self._host(frozenset()).discovery(self._setups)
+        try:
+            return self._host(frozenset()).discovery(self._setups)
+        except LineproofError:
+            # A plugin or airflow_local_settings.py may need what all scenarios share.
+            each = [set(environment.setup_variables(setup).items()) for setup in self._setups]
+            shared = dict(set.intersection(*each) if each else ())
+            if shared.items() <= self._config.items():
+                raise
+            self._config |= shared
+            self._hosts.pop(frozenset()).stop()
+            return self._host(frozenset()).discovery(self._setups)
 
     def unsupported(self, scenario: Scenario) -> str | None:
         return None
 
     def submit(self, scenario: Scenario, *, urgent: bool = False) -> int:
         """Start a scenario, or queue it. The number that comes back is for ``result``."""
-        environment.setup_variables(scenario.setup)
-        own = environment.import_time_variables(scenario.setup).items() - self._config.items()
+        loaded = self._host(frozenset()).discovery(self._setups).pinned
+        own = environment.import_time_variables(scenario.setup, loaded).items() - self._config.items()
         number = next(self._ids)
         self._held[number] = (frozenset(own), scenario, urgent)
         self._release()
@@ -113,12 +142,11 @@ class LocalEngine:
 
     def _host(self, variables: _Variables) -> _Host:
         if variables not in self._hosts:
-            # Each host holds a whole Airflow in memory. The files of an idle one stay, under the first's.
+            # Each host holds a whole Airflow in memory. The files of an idle one stay.
             for key in [key for key, host in self._hosts.items() if key and not host.jobs]:
                 self._hosts.pop(key).stop()
-            under = self._hosts[frozenset()].plan.work if variables else None
-            work = Path(tempfile.mkdtemp(prefix="lineproof-", dir=under)).resolve()
-            plan = Plan(self._paths, work, cache_folder(), self._cores)
+            work = Path(tempfile.mkdtemp(prefix="host-", dir=self._scratch.path))
+            plan = Plan(self._paths, work, cache_folder(), self._cores, self._python_path)
             self._hosts[variables] = _Host(plan, {**self._config, **dict(variables)})
         return self._hosts[variables]
 
@@ -130,9 +158,13 @@ class LocalEngine:
             del self._held[number]
             host = self._host(variables)
             host.discovery(self._setups)
+            how = scenario.setup.dag_run
+            if how.type != "manual":
+                how = replace(how, logical_date=how.logical_date or self._logical_date)
+                scenario = replace(scenario, setup=replace(scenario.setup, dag_run=how))
             # runIds derive from the DAG id and the logical date, so a twin needs another date.
-            date = self._logical_date or datetime.now(timezone.utc)
-            date -= timedelta(microseconds=scenario.setup.loop_facts)
+            twin = timedelta(microseconds=scenario.setup.loop_facts)
+            date = how.logical_date or (self._logical_date or datetime.now(timezone.utc)) - twin
             timeout = scenario.setup.timeout or self._timeout
             host.start(Job(number, scenario, date, timeout, host.plan.work / str(number), urgent))
 
@@ -187,8 +219,11 @@ class _Host:
         except (EOFError, ConnectionError):
             self._output.seek(0)
             last = self._output.read().decode(errors="replace").splitlines()[-20:]
-            message = Failure("\n".join(["the process that holds Airflow ended unexpectedly", *last]))
+            message = Failure(
+                "\n".join(["the process that holds Airflow ended unexpectedly", *last, processes.USE_STOCK])
+            )
         if isinstance(message, Failure):
+            require_space(self.plan.work.parent)
             raise LineproofError(message.message)
         return message
 
@@ -198,7 +233,3 @@ class _Host:
             self._process.wait()
         self.connection.close()
         self._output.close()
-
-    def close(self) -> None:
-        self.stop()
-        shutil.rmtree(self.plan.work, ignore_errors=True)

@@ -11,14 +11,25 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from lineproof.engine import database, journal, processes, provider_suite, records, sources
+from lineproof.engine import (
+    dag_runs,
+    database,
+    journal,
+    processes,
+    provider,
+    provider_suite,
+    records,
+    sources,
+)
 from lineproof.engine.adapters import choose
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.discovery import discover, rediscover
+from lineproof.engine.import_guard import ImportGuard
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.local import lane, warmth
 from lineproof.engine.local.pool import Pool
 from lineproof.engine.messages import Discover, Discovery, Plan
+from lineproof.model.errors import LineproofError
 
 
 def main() -> None:
@@ -28,10 +39,11 @@ def main() -> None:
     plan: Plan = client.recv()
     processes.keep_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    abandoned = False
     try:
         _serve(client, plan)
     except (EOFError, ConnectionError, SystemExit):
-        pass  # the client has closed the engine, or was killed
+        abandoned = True  # the client was killed, so it cannot remove the engine's files
     except Exception as error:
         with suppress(OSError):
             client.send(processes.failure("starting", error))
@@ -40,17 +52,18 @@ def main() -> None:
         with suppress(ChildProcessError):
             while True:
                 os.wait()
-        shutil.rmtree(plan.work, ignore_errors=True)
+        if abandoned:
+            shutil.rmtree(plan.work.parent, ignore_errors=True)
         os._exit(0)
 
 
 def _serve(client: Connection, plan: Plan) -> None:
     adapter = choose(installed_versions()[0], plan)
-    warmth.prepare(adapter)
+    warmth.prepare()
+    sources.distrust_bytecode([*plan.roots, *plan.python_path, Path.cwd()])
     adapter.load()
     provider_suite.prepare(plan.roots)
     records.tap()
-    sources.distrust_bytecode([*plan.roots, Path.cwd()])
 
     def serve(connection: Connection, path: Path) -> None:
         client.close()
@@ -73,26 +86,40 @@ def _serve(client: Connection, plan: Plan) -> None:
 def _discover(
     client: Connection, request: Discover, adapter: Adapter, plan: Plan, before: Discovery | None
 ) -> Discovery:
+    guard = ImportGuard(plan.roots, plan.work / "importing")
+
     def prepare() -> Discovery:
         client.close()
-        if before and (updated := rediscover(adapter, plan, request, before)):
+        if before and (updated := guard.run(lambda: rediscover(adapter, plan, request, before, guard))):
             return updated
         database.provide_migrated(plan.cache, plan.database, lambda: _migrate(adapter))
         with closing(database.connect(plan.database)) as db:
             journal.install(db)
-        return discover(adapter, plan, request.setups)
+            dag_runs.hold_timetables(db)
+        return guard.run(lambda: discover(adapter, plan, request.setups, guard))
 
     parsing = processes.Child("parsing DAGs", prepare)
     if before is None:
-        adapter.warm()
+        _warm(adapter, plan)
     if client in wait([client, parsing.connection]):
         raise EOFError  # it says nothing until it has the answer, so it has gone
     found = parsing.result()
     adapter.preload(found.preload)
     sources.compile_ahead(set(found.imports).union(*found.imports.values()))
     warmth.finish()
-    client.send(replace(found, pinned=sources.loaded_own_files(), notes=tuple(adapter.notes)))
+    client.send(replace(found, pinned=sources.loaded_own_files()))
     return found
+
+
+def _warm(adapter: Adapter, plan: Plan) -> None:
+    os.environ[records.FILE_VARIABLE] = str(plan.records)
+    adapter.warm()
+    del os.environ[records.FILE_VARIABLE]
+    for name, error in adapter.plugin_errors().items():
+        # Airflow goes on without it, and the events would be those of no deployment.
+        if name.endswith(".py") or name.startswith(("lineproof", "airflow.providers.openlineage")):
+            raise LineproofError(f"the plugin {name} does not import: {error}")
+    provider.keep_the_pool_out_of_forks()
 
 
 def _migrate(adapter: Adapter) -> None:

@@ -13,8 +13,10 @@ from pathlib import Path
 from lineproof.engine import database, environment, processes, provider, provider_suite, records
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.discovery import parse_again, with_events
-from lineproof.engine.local.stepping import Stepper
+from lineproof.engine.local import collecting
+from lineproof.engine.local.scenario import ScenarioRun
 from lineproof.engine.messages import DagFacts, Finished, Job, Plan
+from lineproof.engine.task_plugin import TaskSetup
 
 
 def serve(connection: Connection, adapter: Adapter, plan: Plan, path: Path) -> None:
@@ -32,7 +34,8 @@ def serve(connection: Connection, adapter: Adapter, plan: Plan, path: Path) -> N
             database.copy(plan.database, path)
             _enter(job, dags.values())
             adapter.enter_scenario(job)
-            if environment.setup_variables(job.scenario.setup):  # it may change how they parse
+            setup = job.scenario.setup
+            if environment.setup_variables(setup) or setup.stubs:  # it may change how they parse
                 parsing = processes.Child("parsing DAGs", partial(parse_again, adapter, dags.values(), path))
                 dags = parsing.result()
                 connection.send(dags)
@@ -58,8 +61,8 @@ def _enter(job: Job, dags: Iterable[DagFacts]) -> None:
     processes.send_output_to(job.output)
     home = job.folder / "home"
     home.mkdir()
-    for name, value in environment.setup_variables(job.scenario.setup).items():
-        os.environ[name] = value.replace("${AIRFLOW_HOME}", str(home))
+    variables = environment.with_home(environment.setup_variables(job.scenario.setup), home)
+    os.environ.update(variables)
     os.environ["AIRFLOW_HOME"] = str(home)
     os.environ["AIRFLOW__LOGGING__BASE_LOG_FOLDER"] = str(job.logs)
     transport = provider_suite.with_variables(environment.capture_transport(job.events), dags)
@@ -69,31 +72,18 @@ def _enter(job: Job, dags: Iterable[DagFacts]) -> None:
         transport = loop_facts.wrapped(transport)
         facets = "AIRFLOW__OPENLINEAGE__CUSTOM_RUN_FACETS"
         os.environ[facets] = ";".join(filter(None, [os.environ.get(facets), loop_facts.CARRIER]))
-    os.environ.update(environment.transport_variables(job.folder, transport))
+    others = collecting.start(job)
+    os.environ.update(environment.transport_variables(job.folder, transport, others, os.environ))
+    tasks = TaskSetup(job.scenario.dag_id, job.scenario.setup, job.folder, others, os.getpid())
+    os.environ.update(tasks.save(job.folder / "task-setup.pickle"))
     provider.forget_configuration()
 
 
 def _run(adapter: Adapter, job: Job, path: Path, dags: Mapping[str, DagFacts]) -> set[str]:
     """Run the scenario, and say which DAGs ran."""
-    setup = job.scenario.setup
     os.environ[records.FILE_VARIABLE] = str(job.records)
-    triggerers: list[int] = []
-
-    def start_triggerer() -> None:
-        if not triggerers:
-            triggerers.append(processes.fork(adapter.run_triggerer))
-
     with closing(database.connect(path)) as db:
-        run_id = adapter.trigger(job.scenario.dag_id, dict(setup.conf), job.logical_date)
-        for step in (None, *setup.steps):
-            if step is not None:
-                db.executemany("INSERT INTO lineproof_marking VALUES (1)", [()] * (step.action == "mark"))
-                adapter.take_step(step, job.scenario.dag_id, run_id)
-                db.execute("DELETE FROM lineproof_marking")
-            # The scheduler returns once every worker has, and each worker has waited for its listener.
-            stepper = Stepper(adapter, db, setup.real_waits, dags, start_triggerer)
-            adapter.schedule(stepper, real_waits=setup.real_waits)
-            provider.flush_dag_events()
+        ScenarioRun(adapter, job, db, dags).run()
         ran = {row["dag_id"] for row in db.execute("SELECT dag_id FROM dag_run")}
     processes.kill_descendants(os.getpid())
     processes.reap()

@@ -18,6 +18,7 @@ from lineproof.engine.local import outcome
 from lineproof.engine.messages import DagFacts, Failure, Finished, Job, Plan
 from lineproof.engine.provider_suite import needs_events
 from lineproof.engine.task_logs import tail
+from lineproof.scratch import require_space
 
 # Scenarios that mostly sleep can share a core, but each lane takes memory.
 _LANES_PER_CORE = 8
@@ -79,7 +80,8 @@ class Pool:
     def _within_reach(self, job: Job) -> dict[str, DagFacts]:
         """The job's DAG, those that it can be seen to start, and those that would need the lane if it did."""
         waiting = (name for name, dag in self.dags.items() if dag.waits_for_assets or needs_events(dag))
-        return self._triggered_by([job.scenario.dag_id, *waiting])
+        before = (name for name in job.scenario.setup.before if name in self.dags)
+        return self._triggered_by([job.scenario.dag_id, *before, *waiting])
 
     def _triggered_by(self, first: list[str]) -> dict[str, DagFacts]:
         """These DAGs, and all that they trigger."""
@@ -105,9 +107,10 @@ class Pool:
             problem = TimeoutError()
         else:
             return None
+        require_space(self._plan.work)
         if problem:
             self._end(lane)
-        outcome.write(job, lane.database, {**self.dags, **lane.reparsed}, problem)
+        outcome.write(self._plan, job, lane.database, {**self.dags, **lane.reparsed}, problem)
         lane.job = None
         return Finished(job.id)
 

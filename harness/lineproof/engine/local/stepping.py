@@ -55,6 +55,7 @@ class Stepper:
         began, freed = time.monotonic(), False
         while True:
             freed |= scheduler.collect()
+            scheduler.run_callbacks()
             busy = scheduler.busy()
             if not busy and not self._count("dag_run WHERE state IN ('queued', 'running')"):
                 if self._seen == journal.progress(self._db):

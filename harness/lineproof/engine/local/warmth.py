@@ -5,20 +5,22 @@ from __future__ import annotations
 import gc
 import logging
 import logging.config
+import multiprocessing
 import os
 from typing import Any
 
-from lineproof.engine.adapters.base import Adapter
+from lineproof.engine import patches
 
 
-def prepare(adapter: Adapter) -> None:
+def prepare() -> None:
     """In the host, before Airflow is imported."""
     # Importing Airflow makes millions of objects and frees next to none.
     gc.disable()
     # The collector writes to each object that it visits, which would copy every page that a fork shares.
     os.register_at_fork(after_in_child=gc.freeze)
-    with adapter.shortcut("reconfiguring loggers in linear time"):
-        _reconfigure_loggers_in_linear_time()
+    # Python 3.14 would start workers and pools afresh, with none of a lane's state.
+    multiprocessing.set_start_method("fork")
+    patches.shortcut(_reset_loggers_in_linear_time)
 
 
 def finish() -> None:
@@ -28,18 +30,13 @@ def finish() -> None:
     gc.enable()
 
 
-def _reconfigure_loggers_in_linear_time() -> None:
+def _reset_loggers_in_linear_time() -> None:
     """Each task configures logging, which resets a hundred loggers, each of which clears the cache of all."""
-    config: Any = logging.config
     manager: Any = logging.root.manager
-    reset_loggers, clear_caches = config._handle_existing_loggers, manager._clear_cache
+    clear_caches = manager._clear_cache
 
-    def reset_then_clear(*args: Any) -> None:
-        manager._clear_cache = lambda: None
-        try:
+    @patches.wrap(logging.config, "_handle_existing_loggers")
+    def reset_then_clear(reset_loggers: Any, *args: Any) -> None:
+        with patches.replaced(manager, "_clear_cache", lambda: None):
             reset_loggers(*args)
-        finally:
-            manager._clear_cache = clear_caches
-            clear_caches()
-
-    config._handle_existing_loggers = reset_then_clear
+        clear_caches()

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lineproof.engine import patches
 from lineproof.engine.adapters.airflow2 import triggerer, warm_up, worker
 from lineproof.engine.adapters.airflow2.scheduler import Scheduler2
 from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler, read_the_clock_in_milliseconds
@@ -38,8 +39,8 @@ class Airflow2(Adapter):
         os.environ.setdefault("AIRFLOW__SCHEDULER__ZOMBIE_DETECTION_INTERVAL", "3")
         # Airflow 2 sets an attribute on its Fernet, which newer releases of cryptography refuse.
         os.environ.setdefault("AIRFLOW__CORE__FERNET_KEY", "")
-        # Roles matter only to the web UI, which is slow to import.
-        import_module("airflow.models.dagbag").DagBag._sync_perm_for_dag = lambda *_, **__: None
+        import_module("airflow.models.dagbag")
+        patches.shortcut(worker.skip_dag_permissions)
         sys.path.extend(str(root) for root in self.plan.roots[1:])
 
     def warm(self) -> None:
@@ -50,16 +51,14 @@ class Airflow2(Adapter):
         from sqlalchemy.orm import configure_mappers
 
         for shortcut in worker.SHORTCUTS:
-            with self.shortcut(shortcut.__name__.replace("_", " ")):
-                shortcut()
+            patches.shortcut(shortcut)
         import_module("airflow.jobs.scheduler_job_runner")
         get_listener_manager()
         configure_mappers()
         read_the_clock_in_milliseconds()
         self.preload(worker.LAZY_IMPORTS)
         # A cluster policy may refuse the made-up task, with any exception.
-        with self.shortcut("rehearsing a task", Exception):
-            warm_up.rehearse(self.plan.work / "rehearsal.db")
+        patches.shortcut(warm_up.rehearse_a_task, self.plan.work / "rehearsal.db", misfit=Exception)
 
     def parse(self, path: Path, root: Path) -> Parsed:
         from airflow.models.dagbag import DagBag
@@ -68,14 +67,11 @@ class Airflow2(Adapter):
         errors = {Path(file): text for file, text in bag.import_errors.items()}
         return Parsed(root, list(bag.dags.values()), errors, bag)
 
-    def waits_for_assets(self, dag: Any) -> bool:
-        return bool(dag.timetable.dataset_condition)
-
     def store(self, parsed: Sequence[Parsed]) -> None:
         from airflow import settings
         from airflow.models.dagbag import DagBag
 
-        settings.MIN_SERIALIZED_DAG_UPDATE_INTERVAL = 0
+        patches.replace(settings, "MIN_SERIALIZED_DAG_UPDATE_INTERVAL", 0)
         dags = {dag.dag_id: dag for one in parsed for dag in one.dags}
         for file, error in DagBag._sync_to_db(dags, processor_subdir=settings.DAGS_FOLDER).items():
             raise LineproofError(f"Airflow cannot serialize the DAG in {file}:\n{error.rstrip()}")
@@ -83,13 +79,14 @@ class Airflow2(Adapter):
     def enter_scenario(self, job: Job) -> None:
         for handler in logging.getLogger("airflow.task").handlers:
             if hasattr(handler, "local_base"):
-                handler.local_base = str(job.logs)
+                patches.replace(handler, "local_base", str(job.logs))
 
-    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
+    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> None:
         from airflow.api.common.trigger_dag import trigger_dag
 
-        run = trigger_dag(dag_id, conf=conf, execution_date=logical_date, replace_microseconds=False)
-        return str(run.run_id)
+        if logical_date is None:
+            raise LineproofError("a DAG run without a logical date needs Airflow 3")
+        trigger_dag(dag_id, conf=conf, execution_date=logical_date, replace_microseconds=False)
 
     def new_scheduler(self) -> Scheduler:
         from airflow.jobs.job import Job
@@ -98,8 +95,7 @@ class Airflow2(Adapter):
         return Scheduler2(SchedulerJobRunner(job=Job(), scheduler_idle_sleep_time=0))
 
     def run_triggerer(self) -> None:
-        with self.shortcut("waking the triggerer when it has work"):
-            triggerer.wake_when_there_is_work()
+        patches.shortcut(triggerer.wake_triggerer_on_work)
         super().run_triggerer()
 
     def take_step(self, step: Step, dag_id: str, run_id: str) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from multiprocessing.connection import wait
 from typing import Any
 
-from lineproof.engine import processes, provider, records
+from lineproof.engine import patches, processes, provider, records
 from lineproof.engine.adapters.airflow2.supervision import Supervised
 from lineproof.engine.adapters.base import Scheduler
 
@@ -24,30 +24,26 @@ class Scheduler2(Scheduler):
         executor = runner.job.executor
         self._workers = workers = _Workers(executor)
         super().__init__(runner, executor, workers.wait)
-        self._callbacks: list[Any] = []
-        executor.impl = workers
-        executor.start, executor.end = workers.start, workers.end
-        executor.send_callback = self._callbacks.append
+        patches.replace(executor, "impl", workers)
+        patches.replace(executor, "start", workers.start)
+        patches.replace(executor, "end", workers.end)
 
     def collect(self) -> bool:
         freed = super().collect()
         self._workers.supervise()
-        while self._callbacks:
-            os.waitpid(processes.fork(partial(_call_back, self._callbacks.pop(0))), 0)
         return freed
 
     def dismiss_workers(self) -> None:
         """No worker outlives its task."""
 
+    def call_back(self, requests: Sequence[Any]) -> None:
+        """It runs a DAG's callback, or fails a task that died."""
+        from airflow.dag_processing.processor import DagFileProcessor
+        from airflow.models.dagbag import DagBag
 
-def _call_back(request: Any) -> None:
-    """What the DAG processor does for the scheduler: run a DAG's callback, or fail a task that died."""
-    from airflow.dag_processing.processor import DagFileProcessor
-    from airflow.models.dagbag import DagBag
-
-    provider.disown_dag_events()
-    DagFileProcessor.execute_callbacks(DagBag(request.full_filepath), [request], unit_test_mode=False)
-    provider.flush_dag_events()
+        for request in requests:
+            DagFileProcessor.execute_callbacks(DagBag(request.full_filepath), [request], unit_test_mode=False)
+        provider.flush_dag_events()
 
 
 class _Workers:
@@ -80,7 +76,6 @@ class _Workers:
         self.end()
         for number in (signal.SIGINT, signal.SIGHUP, signal.SIGUSR2):
             signal.signal(number, signal.SIG_DFL)
-        provider.disown_dag_events()
         records.attribute_to(key.dag_id, key.task_id)
         settings.Session.registry.clear()  # the scheduler's
         with _airflow_parsing_context_manager(dag_id=key.dag_id, task_id=key.task_id):

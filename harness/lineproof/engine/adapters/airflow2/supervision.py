@@ -13,16 +13,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from lineproof.engine import patches
 
-def running_a_task_in_the_process_of_its_job() -> None:
+
+def run_task_in_job_process() -> None:
     from airflow.cli.cli_parser import get_parser
     from airflow.models.taskinstance import TaskReturnCode
     from airflow.task.task_runner.standard_task_runner import StandardTaskRunner
     from airflow.utils.process_utils import set_new_process_group
 
-    start_apart = StandardTaskRunner.start
-
-    def start(self: Any) -> None:
+    @patches.wrap(StandardTaskRunner, "start")
+    def start(start_apart: Any, self: Any) -> None:
         if self.run_as_user:
             start_apart(self)
             return
@@ -38,8 +39,6 @@ def running_a_task_in_the_process_of_its_job() -> None:
             self._rc = 1  # the task instance has logged it
         if os.getpid() != pid:  # a fork that the task made
             os._exit(self._rc)
-
-    StandardTaskRunner.start = start
 
 
 class Supervised:

@@ -9,18 +9,17 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from lineproof.engine import database
+from lineproof.engine import database, patches
 
 _GLANCE = 0.02
 
 
-def wake_when_there_is_work() -> None:
+def wake_triggerer_on_work() -> None:
     from airflow import settings
     from airflow.jobs import triggerer_job_runner as module
 
-    loop = module.TriggererJobRunner._run_trigger_loop
-
-    def waking_loop(self: Any) -> None:
+    @patches.wrap(module.TriggererJobRunner, "_run_trigger_loop")
+    def waking_loop(loop: Any, self: Any) -> None:
         runner = self.trigger_runner
         with closing(database.connect(Path(settings.engine.url.database))) as db:
 
@@ -32,11 +31,10 @@ def wake_when_there_is_work() -> None:
                     if new or runner.events or runner.failed_triggers:
                         return
 
-            module.time = SimpleNamespace(**{**vars(time), "sleep": sleep})
+            patches.replace(module, "time", SimpleNamespace(**{**vars(time), "sleep": sleep}))
             loop(self)
 
     async def nap(seconds: float) -> None:
         await asyncio.sleep(_GLANCE if seconds >= 1 else seconds)
 
-    module.TriggererJobRunner._run_trigger_loop = waking_loop
-    module.asyncio = SimpleNamespace(**{**vars(asyncio), "sleep": nap})
+    patches.replace(module, "asyncio", SimpleNamespace(**{**vars(asyncio), "sleep": nap}))

@@ -14,19 +14,19 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from lineproof.engine import environment
+from lineproof.engine import environment, patches
 
 _DAG = "lineproof_rehearsal"
 
 
-def rehearse(database: Path) -> None:
+def rehearse_a_task(database: Path) -> None:
     from airflow.jobs.job import Job, run_job
     from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
     from airflow.models.dagbag import DagBag
     from airflow.utils import timezone
     from airflow.utils.session import create_session
 
-    with _backstage(database):
+    with _temporary_airflow(database):
         dag = _dag()
         DagBag._sync_to_db({_DAG: dag})
         dag.create_dagrun(state="queued", execution_date=timezone.datetime(2020, 1, 1), run_id=_DAG)
@@ -65,8 +65,8 @@ def _execute(task: Any) -> None:
 
 
 @contextmanager
-def _backstage(database: Path) -> Iterator[None]:
-    """An Airflow that nobody hears from, and that leaves nothing behind in this process."""
+def _temporary_airflow(database: Path) -> Iterator[None]:
+    """A temporary database, with listeners disabled. It leaves nothing behind in this process."""
     from airflow import settings
     from airflow.executors import executor_loader
     from airflow.listeners import listener
@@ -81,8 +81,8 @@ def _backstage(database: Path) -> Iterator[None]:
     try:
         with (
             patch.dict(os.environ, environment.database_variables(database)),
-            patch.dict(executor_loader._loaded_executors),
-            patch.object(listener, "_listener_manager", listener.ListenerManager()),
+            patches.replaced(executor_loader, "_loaded_executors", {}),
+            patches.replaced(listener, "_listener_manager", listener.ListenerManager()),
         ):
             settings.configure_vars()
             settings.configure_orm()

@@ -9,9 +9,9 @@ from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, ClassVar
-from unittest.mock import patch
 
-from lineproof.engine.adapters.airflow2.supervision import running_a_task_in_the_process_of_its_job
+from lineproof.engine import patches
+from lineproof.engine.adapters.airflow2.supervision import run_task_in_job_process
 
 #: What each task, or each fork that its listener makes, would otherwise import for itself.
 LAZY_IMPORTS = (
@@ -45,7 +45,7 @@ class _Connection(sqlite3.Connection):
         self._shelf.append(self)
 
 
-def keeping_connections_and_compiled_statements() -> None:
+def reuse_connections() -> None:
     """SQLAlchemy keeps statements with the engine, and each execution makes several engines."""
     from airflow import settings
 
@@ -56,62 +56,60 @@ def keeping_connections_and_compiled_statements() -> None:
         engine = create_engine(
             url, creator=partial(_Connection.take, url.removeprefix("sqlite:///")), **kwargs
         )
-        engine.dialect, engine._compiled_cache = dialect, compiled
+        patches.replace(engine, "dialect", dialect)
+        patches.replace(engine, "_compiled_cache", compiled)
         return engine
 
-    settings.create_engine = create_warm_engine
+    patches.replace(settings, "create_engine", create_warm_engine)
 
 
-def looking_up_sqlalchemys_version_once() -> None:
+def look_up_sqlalchemy_version_once() -> None:
     """Each new engine has Airflow search the installed distributions for it, twice."""
     from airflow import settings
     from airflow.utils import sqlalchemy
 
     answer = sqlalchemy.is_sqlalchemy_v1()
-    settings.is_sqlalchemy_v1 = sqlalchemy.is_sqlalchemy_v1 = lambda: answer
+    for module in (settings, sqlalchemy):
+        patches.replace(module, "is_sqlalchemy_v1", lambda: answer)
 
 
-def keeping_the_engine_in_a_task() -> None:
+def keep_database_engine() -> None:
     """``tasks run`` replaces it to be rid of its connection pool, which an engine for SQLite never has."""
     from airflow import settings
 
-    patch.object(settings, "reconfigure_orm", lambda **_: settings.Session.remove()).start()
+    patches.replace(settings, "reconfigure_orm", lambda **_: settings.Session.remove())
 
 
-def leaving_the_auth_manager_out_of_the_command_line() -> None:
+def skip_auth_manager_commands() -> None:
     """Its commands manage users, and take as long to import as the scheduler."""
     from sqlalchemy.exc import NoReferencedTableError
     from sqlalchemy.schema import ForeignKey
 
-    resolve = ForeignKey._resolve_column
-
-    def resolve_with_users(self: Any, **options: Any) -> Any:
+    @patches.wrap(ForeignKey, "_resolve_column")
+    def resolve_with_users(resolve: Any, self: Any, **options: Any) -> Any:
         try:
             return resolve(self, **options)
         except NoReferencedTableError:  # a note names its author, in a table of the auth manager's
             import_module("airflow.providers.fab.auth_manager.models")
             return resolve(self, **options)
 
-    ForeignKey._resolve_column = resolve_with_users
     without_commands = SimpleNamespace(get_cli_commands=list)
-    with patch("airflow.www.extensions.init_auth_manager.get_auth_manager_cls", lambda: without_commands):
+    module = import_module("airflow.www.extensions.init_auth_manager")
+    with patches.replaced(module, "get_auth_manager_cls", lambda: without_commands):
         from airflow.cli import cli_parser
     cli_parser.get_parser()
 
 
-def inheriting_the_configuration() -> None:
+def inherit_configuration() -> None:
     """The job writes it to a file for the task runner, which as a fork has it already."""
     from airflow.task.task_runner import base_task_runner
 
-    copy = base_task_runner.tmp_configuration_copy
-
-    def copy_for_another_user(**options: Any) -> Any:
+    @patches.wrap(base_task_runner, "tmp_configuration_copy")
+    def copy_for_another_user(copy: Any, **options: Any) -> Any:
         return copy(**options) if options.get("include_env", True) else None
 
-    base_task_runner.tmp_configuration_copy = copy_for_another_user
 
-
-def naming_a_log_file_without_a_template() -> None:
+def name_log_files_directly() -> None:
     """Four times in each execution, a template is compiled and a task's whole context is built for it."""
     from airflow.utils.log.file_task_handler import FileTaskHandler
 
@@ -120,23 +118,30 @@ def naming_a_log_file_without_a_template() -> None:
         task = f"dag_id={instance.dag_id}/run_id={instance.run_id}/task_id={instance.task_id}"
         return f"{task}/{index}attempt={try_number}.log"
 
-    patch.object(FileTaskHandler, "_render_filename", name).start()
+    patches.replace(FileTaskHandler, "_render_filename", name)
 
 
-def keeping_no_audit_log_of_commands() -> None:
+def skip_command_audit_log() -> None:
     """Each execution would write two rows to it, and only the web UI reads them."""
     from airflow.utils import cli_action_loggers
 
-    vars(cli_action_loggers)["__pre_exec_callbacks"].clear()
+    patches.replace(cli_action_loggers, "__pre_exec_callbacks", [])
+
+
+def skip_dag_permissions() -> None:
+    """Roles matter only to the web UI, which is slow to import."""
+    from airflow.models.dagbag import DagBag
+
+    patches.replace(DagBag, "_sync_perm_for_dag", lambda *_, **__: None)
 
 
 SHORTCUTS = (
-    keeping_connections_and_compiled_statements,
-    looking_up_sqlalchemys_version_once,
-    keeping_the_engine_in_a_task,
-    leaving_the_auth_manager_out_of_the_command_line,
-    inheriting_the_configuration,
-    naming_a_log_file_without_a_template,
-    keeping_no_audit_log_of_commands,
-    running_a_task_in_the_process_of_its_job,
+    reuse_connections,
+    look_up_sqlalchemy_version_once,
+    keep_database_engine,
+    skip_auth_manager_commands,
+    inherit_configuration,
+    name_log_files_directly,
+    skip_command_audit_log,
+    run_task_in_job_process,
 )

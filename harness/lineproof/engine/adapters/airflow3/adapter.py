@@ -10,17 +10,21 @@ from collections.abc import Sequence
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
-from types import MethodType
 from typing import Any
 
-from lineproof.engine import records
+from lineproof.engine import patches, records
 from lineproof.engine.adapters import passes
-from lineproof.engine.adapters.airflow3 import execution_api, warm_up, worker
+from lineproof.engine.adapters.airflow3 import callbacks, execution_api, warm_up, worker
 from lineproof.engine.adapters.base import Adapter, Parsed, Scheduler
 from lineproof.engine.messages import Job
 from lineproof.model.scenario import Step
 
 _API_PATIENCE = 120
+
+
+class _Scheduler3(Scheduler):
+    def call_back(self, requests: Sequence[Any]) -> None:
+        callbacks.run(requests)
 
 
 class Airflow3(Adapter):
@@ -45,14 +49,13 @@ class Airflow3(Adapter):
         os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = str(self.plan.roots[0])
         # The API answers only between the scheduler's passes, and its tokens are not renewed.
         os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", str(_API_PATIENCE))
-        os.environ.setdefault("AIRFLOW__CORE__TASK_SUCCESS_OVERTIME", str(_API_PATIENCE))
         os.environ.setdefault("AIRFLOW__EXECUTION_API__JWT_EXPIRATION_TIME", str(7 * 24 * 3600))
-        warm_up.before_import()
+        patches.shortcut(warm_up.quieten_services)
+        patches.shortcut(warm_up.skip_unused_web_frameworks)
         self._bags = import_module(
             "airflow.dag_processing.dagbag" if self.release >= (3, 2) else "airflow.models.dagbag"
         )
-        with self.shortcut("reading the registry of metrics once"):
-            warm_up.reading_the_registry_of_metrics_once()
+        patches.shortcut(warm_up.read_metrics_registry_once)
 
     def _bundle(self, root: Path) -> str:
         number = self.plan.roots.index(root)
@@ -67,19 +70,19 @@ class Airflow3(Adapter):
         import_module("airflow.jobs.scheduler_job_runner")
         get_listener_manager()
         self._app = self._full_app = execution_api.full_app()
-        with self.shortcut("serving only the newest execution API"):
-            self._app = execution_api.newest_version_app(self._full_app)
-            execution_api.derive_only_the_newest_version()
-        with self.shortcut("answering requests without threads"):
-            execution_api.answer_without_threads()
+        patches.shortcut(self._serve_newest_api_only)
+        patches.shortcut(execution_api.answer_without_threads)
         configure_mappers()
         worker.attribute_records(records.attribute_to)
         if self.release < (3, 1):
             worker.wait_for_the_api(_API_PATIENCE)
         for shortcut in (*worker.SHORTCUTS, *warm_up.SHORTCUTS):
-            with self.shortcut(shortcut.__name__.replace("_", " ")):
-                shortcut()
+            patches.shortcut(shortcut)
         self.preload((*worker.LAZY_IMPORTS, *warm_up.LAZY_IMPORTS))
+
+    def _serve_newest_api_only(self) -> None:
+        execution_api.derive_only_the_newest_version()
+        self._app = execution_api.newest_version_app(self._full_app)
 
     def parse(self, path: Path, root: Path) -> Parsed:
         if str(root) not in sys.path:
@@ -92,9 +95,6 @@ class Airflow3(Adapter):
             {root / file: text for file, text in bag.import_errors.items()},
             bag,
         )
-
-    def waits_for_assets(self, dag: Any) -> bool:
-        return bool(getattr(dag.timetable, "asset_condition", None))
 
     def store(self, parsed: Sequence[Parsed]) -> None:
         from airflow.dag_processing.bundles.manager import DagBundlesManager
@@ -117,21 +117,21 @@ class Airflow3(Adapter):
     def enter_scenario(self, job: Job) -> None:
         execution_api.forget_dags(self._full_app)
 
-    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime) -> str:
+    def trigger(self, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> None:
         from airflow.api.common.trigger_dag import trigger_dag
         from airflow.utils.platform import getuser
         from airflow.utils.types import DagRunTriggeredByType
 
         user = {"triggering_user_name": getuser()} if self.release >= (3, 1) else {}
-        run = trigger_dag(
+        trigger_dag(
             dag_id,
             triggered_by=DagRunTriggeredByType.CLI,
             conf=conf,
             logical_date=logical_date,
+            run_after=logical_date,  # the data interval follows from it
             replace_microseconds=False,
             **user,
         )
-        return str(run.run_id)
 
     def new_scheduler(self) -> Scheduler:
         from airflow.jobs import job
@@ -140,30 +140,27 @@ class Airflow3(Adapter):
         runner = SchedulerJobRunner(job=job.Job(), scheduler_idle_sleep_time=0)
         if self.release < (3, 1):
             # It deactivates an asset that is only an inlet, and here no DAG processor would undo that.
-            runner._update_asset_orphanage = lambda *_, **__: None
+            patches.replace(runner, "_update_asset_orphanage", lambda *_, **__: None)
         executor = (runner if self.release >= (3, 2) else runner.job).executors[0]
-        # Workers are forked as they are needed, and not `parallelism` of them at once.
-        executor.is_mp_using_fork = False
-        with self.shortcut("forking workers sparingly"):
-            passes.fork_workers_sparingly(executor)
+        if self.release >= (3, 2) or hasattr(executor, "is_mp_using_fork"):  # it came within 3.1
+            # Workers are forked as they are needed, and not `parallelism` of them at once.
+            patches.replace(executor, "is_mp_using_fork", False)
+        patches.shortcut(passes.fork_workers_sparingly, executor)
         if self.release < (3, 4):
             self._count_running_tasks(executor)
-        return Scheduler(
+        return _Scheduler3(
             runner, executor, lambda seconds: self._server.serve(seconds, executor.result_queue._reader)
         )
 
     def _count_running_tasks(self, executor: Any) -> None:
         """The executor forgets a task on handing it to a worker, so it would never seem busy."""
         one_by_one = self.release < (3, 1)
-        name = "queue_workload" if one_by_one else "_process_workloads"
-        hand_over = getattr(executor, name)
 
-        def count_and_hand_over(_: Any, work: Any, **kwargs: Any) -> None:
+        @patches.wrap(executor, "queue_workload" if one_by_one else "_process_workloads")
+        def count_and_hand_over(hand_over: Any, work: Any, **kwargs: Any) -> None:
             workloads = [work] if one_by_one else work
             executor.running.update(workload.ti.key for workload in workloads if hasattr(workload, "ti"))
             hand_over(work, **kwargs)
-
-        setattr(executor, name, MethodType(count_and_hand_over, executor))
 
     def skip_stored_retry_delays(self, db: sqlite3.Connection) -> None:
         if self.release >= (3, 4):

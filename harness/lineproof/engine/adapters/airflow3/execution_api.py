@@ -13,6 +13,8 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import Any
 
+from lineproof.engine import patches
+
 _serving = ContextVar("serving", default=False)
 
 
@@ -61,20 +63,11 @@ def derive_only_the_newest_version() -> None:
     from airflow.api_fastapi.execution_api.versions import bundle
     from cadwyn import route_generation
 
-    transformer: Any = route_generation._EndpointTransformer
-    generate = transformer.transform
-
-    def transform_once(self: Any) -> Any:
-        kind = type(bundle)
-        every = kind.__iter__
-        kind.__iter__ = lambda versions: iter(versions.versions[:1])
-        self.routes_that_never_existed = []
-        try:
-            return generate(self)
-        finally:
-            kind.__iter__ = every
-
-    transformer.transform = transform_once
+    @patches.wrap(route_generation._EndpointTransformer, "transform")
+    def transform_once(transform: Any, self: Any) -> Any:
+        patches.replace(self, "routes_that_never_existed", [])
+        with patches.replaced(type(bundle), "__iter__", lambda versions: iter(versions.versions[:1])):
+            return transform(self)
 
 
 def answer_without_threads() -> None:
@@ -93,7 +86,7 @@ def answer_without_threads() -> None:
         finally:
             asyncio._set_running_loop(loop)
 
-    vars(to_thread)["run_sync"] = run_here
+    patches.replace(to_thread, "run_sync", run_here)
 
 
 class Server:

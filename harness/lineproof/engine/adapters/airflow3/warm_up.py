@@ -7,7 +7,8 @@ import sys
 from functools import cache
 from importlib import import_module
 from typing import Any
-from unittest.mock import patch
+
+from lineproof.engine import patches
 
 #: What each lane, worker, task or listener would otherwise import for itself.
 LAZY_IMPORTS = (
@@ -34,26 +35,29 @@ _CHATTY = (
 )
 
 
-def before_import() -> None:
+def quieten_services() -> None:
     levels = " ".join(f"{name}=WARNING" for name in _CHATTY)
     os.environ.setdefault("AIRFLOW__LOGGING__NAMESPACE_LEVELS", levels)
-    # svcs imports every web framework that is installed, and Airflow uses it only with FastAPI.
+
+
+def skip_unused_web_frameworks() -> None:
+    """svcs imports every web framework that is installed, and Airflow uses it only with FastAPI."""
     unused: Any = dict.fromkeys(("svcs.aiohttp", "svcs.flask"))
     sys.modules.update(unused)
 
 
-def reading_the_registry_of_metrics_once() -> None:
+def read_metrics_registry_once() -> None:
     """It is a long YAML file, which is read in pure Python on the first metric."""
     import yaml
 
-    with patch.object(yaml, "SafeLoader", getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+    with patches.replaced(yaml, "SafeLoader", getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         for package in ("airflow._shared", "airflow.sdk._shared"):
             stats = sys.modules.get(f"{package}.observability.metrics.stats")
             if read := getattr(stats, "_get_registry", None):
                 read()
 
 
-def building_message_decoders_once() -> None:
+def build_message_decoders_once() -> None:
     from pydantic import JsonValue, TypeAdapter
 
     adapter = cache(TypeAdapter)
@@ -62,17 +66,17 @@ def building_message_decoders_once() -> None:
     adapter(JsonValue)
     for module in (comms, import_module("airflow.sdk.execution_time.task_runner")):
         if vars(module).get("TypeAdapter") is TypeAdapter:
-            vars(module)["TypeAdapter"] = adapter
+            patches.replace(module, "TypeAdapter", adapter)
 
 
-def loading_the_task_sdks_plugins_once() -> None:
+def load_task_sdk_plugins_once() -> None:
     """From Airflow 3.2 on, a task has a plugin manager of its own."""
     task_runner = import_module("airflow.sdk.execution_time.task_runner")
     if load := getattr(task_runner, "get_listener_manager", None):
         load()
 
 
-def keeping_task_logs_out_of_the_schedulers() -> None:
+def log_task_output_once() -> None:
     """The executor has each line rendered twice: for the task's log, and for its own output."""
     from airflow.sdk.execution_time.supervisor import ActivitySubprocess
 
@@ -83,11 +87,11 @@ def keeping_task_logs_out_of_the_schedulers() -> None:
             cls, **{name: value for name, value in kwargs.items() if name != "subprocess_logs_to_stdout"}
         )
 
-    ActivitySubprocess.start = classmethod(start_quietly)
+    patches.replace(ActivitySubprocess, "start", classmethod(start_quietly))
 
 
 SHORTCUTS = (
-    building_message_decoders_once,
-    loading_the_task_sdks_plugins_once,
-    keeping_task_logs_out_of_the_schedulers,
+    build_message_decoders_once,
+    load_task_sdk_plugins_once,
+    log_task_output_once,
 )

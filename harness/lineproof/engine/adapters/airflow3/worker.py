@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partialmethod
 from typing import Any
-from unittest.mock import patch
+
+from lineproof.engine import patches
 
 #: What each task, or each fork that its listener makes, would otherwise import for itself.
 LAZY_IMPORTS = (
@@ -22,62 +23,55 @@ def attribute_records(attribute_to: Callable[[str, str], None]) -> None:
     """Tell each task's process which task it is, before it parses the DAG."""
     from airflow.sdk.execution_time import task_runner
 
-    parse = task_runner.parse
-
-    def attributed_parse(what: Any, *args: Any, **kwargs: Any) -> Any:
+    @patches.wrap(task_runner, "parse")
+    def attributed_parse(parse: Any, what: Any, *args: Any, **kwargs: Any) -> Any:
         attribute_to(what.ti.dag_id, what.ti.task_id)
         return parse(what, *args, **kwargs)
-
-    task_runner.parse = attributed_parse
 
 
 def wait_for_the_api(seconds: float) -> None:
     """Airflow 3.0 has no setting for this. It repeats a request after 5 s, and the repeat is refused."""
     from airflow.sdk.api.client import Client
 
-    Client.__init__ = partialmethod(Client.__init__, timeout=seconds)
+    patches.replace(Client, "__init__", partialmethod(Client.__init__, timeout=seconds))
 
 
-def noticing_at_once_that_a_task_has_exited() -> None:
+def notice_task_exit_at_once() -> None:
     """With every socket closed, the supervisor would sit in ``select`` until its next heartbeat."""
     from airflow.sdk.execution_time.supervisor import WatchedSubprocess
 
-    for name in ("selector", "_exit_code", "_process", "_check_subprocess_exit"):
-        getattr(WatchedSubprocess, name)  # fail now, while there is still time to go without
-    service = WatchedSubprocess._service_subprocess
+    patches.require(WatchedSubprocess, "selector", "_exit_code", "_process", "_check_subprocess_exit")
 
-    def service_or_wait(self: Any, max_wait_time: float, *args: Any, **kwargs: Any) -> Any:
+    @patches.wrap(WatchedSubprocess, "_service_subprocess")
+    def service_or_wait(service: Any, self: Any, max_wait_time: float, *args: Any, **kwargs: Any) -> Any:
         if self.selector.get_map() or self._exit_code is not None:
             return service(self, max_wait_time, *args, **kwargs)
         with suppress(Exception):  # a timeout, which `service` then reports in its own way
             self._process.wait(timeout=max_wait_time)
         return self._check_subprocess_exit(*args, **kwargs)
 
-    WatchedSubprocess._service_subprocess = service_or_wait
 
-
-def counting_the_start_as_a_heartbeat() -> None:
+def skip_first_heartbeat() -> None:
     """Airflow notes the start as one, and the supervisor would send another at once."""
     from airflow.sdk.execution_time.supervisor import ActivitySubprocess
 
-    started = ActivitySubprocess._on_child_started
+    patches.require(ActivitySubprocess, "_last_heartbeat_attempt")
 
-    def note_the_time(self: Any, *args: Any, **kwargs: Any) -> Any:
+    @patches.wrap(ActivitySubprocess, "_on_child_started")
+    def note_the_time(started: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         self._last_heartbeat_attempt = time.monotonic()
         return started(self, *args, **kwargs)
 
-    ActivitySubprocess._on_child_started = note_the_time
 
-
-def storing_no_rendered_fields() -> None:
+def skip_storing_rendered_fields() -> None:
     """Only the web UI and the public API read them. They are still sent, and checked."""
     from airflow.models.taskinstance import TaskInstance
 
-    patch.object(TaskInstance, "update_rtif", lambda *_, **__: None).start()
+    patches.replace(TaskInstance, "update_rtif", lambda *_, **__: None)
 
 
 SHORTCUTS = (
-    noticing_at_once_that_a_task_has_exited,
-    counting_the_start_as_a_heartbeat,
-    storing_no_rendered_fields,
+    notice_task_exit_at_once,
+    skip_first_heartbeat,
+    skip_storing_rendered_fields,
 )

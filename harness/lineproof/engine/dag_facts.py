@@ -1,0 +1,52 @@
+"""Reads what the engines and the suite need to know from a DAG that Airflow has parsed."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lineproof.engine import policy, provider_suite
+from lineproof.engine.installed import installed_versions
+from lineproof.engine.messages import DagFacts
+from lineproof.engine.task_plugin.stubs import operator_classes
+
+_WAITING = re.compile(rb"sleep[ (](\d{1,6})|Sensor\w*\(|poke_interval=|response_timeout=")
+
+
+@cache
+def _idle_seconds(file: Path) -> int:
+    waits = _WAITING.findall(file.read_bytes()) if file.is_file() else ()
+    return sum(int(seconds or 10) for seconds in waits)
+
+
+def _policy_config() -> dict[str, str]:
+    from airflow.configuration import conf
+
+    config = {f"openlineage.{key}": conf.get("openlineage", key, fallback="") for key in policy.OPTIONS}
+    return config | (
+        {"openlineage.disabled": "true"} if policy.is_on(os.getenv("OPENLINEAGE_DISABLED")) else {}
+    )
+
+
+def facts_of(dag: Any, root: Path) -> DagFacts:
+    targets = (
+        getattr(task, "trigger_dag_id", None) or getattr(task, "partial_kwargs", {}).get("trigger_dag_id")
+        for task in dag.tasks
+    )
+    return DagFacts(
+        dag.dag_id,
+        Path(dag.fileloc),
+        root,
+        triggers=tuple(target for target in targets if isinstance(target, str) and "{{" not in target),
+        waits_for_assets=any(
+            getattr(dag.timetable, name, None) for name in ("asset_condition", "dataset_condition")
+        ),
+        idle_seconds=_idle_seconds(Path(dag.fileloc)),
+        dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
+        silenced=policy.silenced_in(dag, _policy_config(), installed_versions()[1]),
+        tasks={task.task_id: operator_classes(task) for task in dag.tasks},
+        operator_checks=provider_suite.operator_checks(dag, {}),
+    )
