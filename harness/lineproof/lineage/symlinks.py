@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TypeVar
 
 from lineproof.lineage.graph import Graph
@@ -24,14 +24,19 @@ def reachable(start: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_No
     return found
 
 
-def main_identities(graph: Graph) -> dict[DatasetId, DatasetId]:
-    """For every identity, the one that stands for its dataset: the first, sorted, that has a symlink."""
+def linked_identities(symlinks: Collection[tuple[DatasetId, DatasetId]]) -> dict[DatasetId, DatasetId]:
+    """For each linked identity, the one that stands for its dataset: the first, sorted, with a symlink."""
     linked: dict[DatasetId, list[DatasetId]] = defaultdict(list)
-    for one, other in graph.symlinks:
+    for one, other in symlinks:
         linked[one].append(other)
         linked[other].append(one)
     main: dict[DatasetId, DatasetId] = {}
-    for dataset in sorted({one for one, _ in graph.symlinks}):
+    for dataset in sorted({one for one, _ in symlinks}):
         if dataset not in main:
             main.update(dict.fromkeys(reachable([dataset], linked.__getitem__), dataset))
-    return {dataset: dataset for dataset in graph.datasets} | main
+    return main
+
+
+def main_identities(graph: Graph) -> dict[DatasetId, DatasetId]:
+    """Like `linked_identities`, for every identity in the graph."""
+    return {dataset: dataset for dataset in graph.datasets} | linked_identities(graph.symlinks)

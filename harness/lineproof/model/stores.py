@@ -40,8 +40,8 @@ STORES = {
     "fabric-warehouse": Store(
         "Fabric Warehouse", "tables", "fabric-warehouse://{host}[:{port}]", _THREE, 1433
     ),
-    # Airflow's SFTP and FTP operators add the port.
-    "file": Store("a file system", "files", "file[://{host}[:{port}]]", "{path}"),
+    # Airflow's SFTP and FTP operators add the port, and its file assets can have an empty host.
+    "file": Store("a file system", "files", "file[://[{host}[:{port}]]]", "{path}"),
     "filenet": Store("FileNet", "files", "filenet://{host}:{port}/{repository}", "{path}"),
     "gs": Store("GCS", "objects", "gs://{bucket}", "{path}"),
     # A name service, which stands for several name nodes, has no port.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from lineproof.model.findings import CheckResult, Finding
-from lineproof.rules import family, ledger, lifecycle
+from lineproof.rules import datasets, dates, family, ledger, lifecycle, links
 from lineproof.rules.evidence import Evidence
 from lineproof.rules.upstream import known_bug
 
@@ -27,6 +27,9 @@ def _family(evidence: Evidence) -> Iterator[Finding]:
 RULE_SETS = (
     RuleSet("lifecycle", lifecycle.check),
     RuleSet("family", _family),
+    RuleSet("links", links.check),
+    RuleSet("dates", dates.check),
+    RuleSet("datasets", datasets.check),
     RuleSet("ledger", ledger.check, lambda evidence: evidence.ledger),
 )
 

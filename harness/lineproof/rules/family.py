@@ -18,9 +18,9 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         if changed := list(_one_family(run)):
             yield from changed
             continue
-        parent = evidence.traces.named(run.parent)
+        parent = evidence.index.named(run.parent)
         for relative, role, path in ((run.parent, "parent", _PARENT), (run.root, "root", _ROOT)):
-            if (named := evidence.traces.named(relative)) and relative and not _is(named, relative):
+            if (named := evidence.index.named(relative)) and relative and not is_run_of(named, relative):
                 message = f"its {role} facet gives the runId of one job and the name of another"
                 rule = "wrong-parent" if role == "parent" else "root-mismatch"
                 yield _differs(run, rule, message, path, _relative(named), relative)
@@ -65,7 +65,7 @@ def _same_root(run: RunSummary, parent: RunSummary) -> Iterator[Finding]:
         yield _differs(run, "root-mismatch", message, _ROOT, _relative(parent), root)
     elif parent.parent and root.run_id == parent.run_id and not parent.root:
         message = f"it names {whose} as the root, but that run has a parent of its own"
-        yield about(run, "root-mismatch", message, path=_ROOT, actual=_shown(root))
+        yield about(run, "root-mismatch", message, path=_ROOT, actual=shown(root))
 
 
 def _tells_all(run: RunSummary) -> bool:
@@ -85,18 +85,18 @@ def _own_dag_run(evidence: Evidence) -> Iterator[Finding]:
             continue
         passes = dag_runs.get((job.dag, job.dag_run_id), [])
         own = [dag for dag in passes if _agree(dag.job.clear_number, job.clear_number)]
-        parent = evidence.traces.named(named)
+        parent = evidence.index.named(named)
         if own and parent not in own and not (parent in passes and run.events[0].by_hand):
             message = "its parent is not its own DAG run"
             yield _differs(run, "wrong-parent", message, _PARENT, _relative(own[-1]), named)
         elif (named.name, named.namespace) != (job.dag, job.namespace) or (
             parent and (parent.job.kind == "task" or not _agree(parent.job.dag_run_id, job.dag_run_id))
         ):
-            if not parent or _is(parent, named):
+            if not parent or is_run_of(parent, named):
                 expected = f"this run of {job.dag} in namespace {job.namespace}"
                 message = "its parent is not its own DAG run"
                 yield about(
-                    run, "wrong-parent", message, path=_PARENT, expected=expected, actual=_shown(named)
+                    run, "wrong-parent", message, path=_PARENT, expected=expected, actual=shown(named)
                 )
         elif parent:
             yield from _within(run, parent)
@@ -143,7 +143,7 @@ def _no_cycles(evidence: Evidence) -> Iterator[Finding]:
         while run and run not in reached_from:
             reached_from[run] = start
             chain.append(run)
-            run = evidence.traces.named(run.parent)
+            run = evidence.index.named(run.parent)
         if run and chain and reached_from[run] is start:
             names = [member.job.name for member in chain[chain.index(run) :]]
             names[8:] = ["..."] * (len(names) > 8)
@@ -155,7 +155,7 @@ def _agree(one: object, other: object) -> bool:
     return one is None or other is None or one == other
 
 
-def _is(run: RunSummary, relative: Relative) -> bool:
+def is_run_of(run: RunSummary, relative: Relative) -> bool:
     return run.job.name == relative.name and run.job.namespace == relative.namespace
 
 
@@ -163,7 +163,7 @@ def _relative(run: RunSummary) -> Relative:
     return Relative(run.run_id, run.job.name, run.job.namespace)
 
 
-def _shown(relative: Relative | None) -> str:
+def shown(relative: Relative | None) -> str:
     if relative is None:
         return "absent"
     return f"run {relative.run_id} of {relative.name} in namespace {relative.namespace}"
@@ -178,4 +178,4 @@ def _differs(
     actual: Relative | None,
     event: EventSummary | None = None,
 ) -> Finding:
-    return about(run, rule, message, event, path=path, expected=_shown(expected), actual=_shown(actual))
+    return about(run, rule, message, event, path=path, expected=shown(expected), actual=shown(actual))
