@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lineproof.engine import task_plugin
+from lineproof.engine import measuring, task_plugin
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
 
@@ -135,7 +135,7 @@ def without_proxy(environment: Mapping[str, str]) -> dict[str, str]:
 def inherited_environment() -> dict[str, str]:
     """The part of the user's environment that Airflow gets."""
     kept = {name: value for name, value in os.environ.items() if not _FOREIGN.match(name)}
-    return kept | without_proxy(kept)
+    return kept | without_proxy(kept) | measuring.variables()
 
 
 def host_environment(work: Path, config: Mapping[str, str]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from typing import Generic, TypeVar, cast
 
 import psutil
 
+from lineproof.engine import measuring
 from lineproof.engine.messages import Failure
 from lineproof.model.errors import LineproofError
 
@@ -139,6 +140,7 @@ def _answer(connection: Connection, what: str, work: Callable[[], object]) -> No
     except Exception as error:
         answer = failure(what, error)
     sys.stdout.flush()
+    measuring.save()
     connection.send(answer)
     # The parent ends this process together with anything that the work left running.
     signal_when_parent_ends(signal.SIGKILL)

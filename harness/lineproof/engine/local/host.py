@@ -15,6 +15,7 @@ from lineproof.engine import (
     dag_runs,
     database,
     journal,
+    measuring,
     processes,
     provider,
     provider_suite,
@@ -106,6 +107,7 @@ def _discover(
     found = parsing.result()
     adapter.preload(found.preload)
     sources.compile_ahead(set(found.imports).union(*found.imports.values()))
+    measuring.save()
     warmth.finish()
     client.send(replace(found, pinned=sources.loaded_own_files()))
     return found

@@ -10,7 +10,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from lineproof.engine import database, environment, processes, provider, provider_suite, records
+from lineproof.engine import database, environment, measuring, processes, provider, provider_suite, records
 from lineproof.engine.adapters.base import Adapter
 from lineproof.engine.discovery import parse_again, with_events
 from lineproof.engine.local import collecting
@@ -47,6 +47,7 @@ def serve(connection: Connection, adapter: Adapter, plan: Plan, path: Path) -> N
         except Exception as error:
             connection.send(processes.failure("running the scenario", error))
             signal.pause()
+        measuring.save()
         connection.send(Finished(job.id))
         os.environ.clear()
         os.environ.update(original)
