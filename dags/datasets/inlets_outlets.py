@@ -2,7 +2,10 @@
 
 from datetime import datetime
 
-from airflow.providers.common.compat.lineage.entities import Table
+try:
+    from airflow.providers.common.compat.lineage.entities import Table
+except ImportError:  # before common.compat had it
+    from airflow.lineage.entities import Table
 
 try:
     from airflow.providers.standard.operators.bash import BashOperator
