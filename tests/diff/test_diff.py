@@ -3,11 +3,14 @@ import random
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lineproof.captures import Capture
 from lineproof.diff import compare
 from lineproof.model.ledger import Secret
 from support import airflow_events as made
+from support import shop
 from support.json_mutants import DROPPED
 from support.recordings import anywhere, edited, mutants, of_task, read, stable_paths, write
 
@@ -113,11 +116,71 @@ def test_datasets_and_columns_are_followed_by_name():
     old = with_outputs(table("a", "x", "y", "z"), table("b"))
     assert said(old, with_outputs(table("b"), table("a", "x", "y", "z"))) == []
     assert said(old, with_outputs(table("c"), table("a", "z", "y"))) == [
-        ("db b is no longer among the outputs", 1),
-        ("outputs[].facets.schema.fields lost an item", 1),
-        ("outputs[].facets.schema.fields changed its order", 1),
-        ("db c is now among the outputs", 1),
+        ('missing output "b" in "db"', 1),
+        ('output "a": missing column "x" in facets.schema.fields', 1),
+        ('output "a": facets.schema.fields changed its order', 1),
+        ('extra output "c" in "db"', 1),
     ]
+
+
+def test_a_change_in_column_lineage_names_the_dataset_the_column_and_the_source():
+    old = shop.table("totals", key=["orders.id"], total=["orders.amount", "rates.rate"])
+    new = shop.table("totals", total=["orders.amount", "orders.tax"], rank=["orders.id"])
+    assert [message for message, _ in said(with_outputs(old), with_outputs(new))] == [
+        'output "totals", column "total": missing source "rates"."rate" in inputFields',
+        'output "totals": missing column "key" in facets.columnLineage.fields',
+        'output "totals", column "total": extra source "orders"."tax" in inputFields',
+        'output "totals": extra column "rank" in facets.columnLineage.fields',
+    ]
+
+
+def test_each_new_type_is_shown_with_its_own_column():
+    new = table("a", "x", "y", "z")
+    for column, kind in zip(new["facets"]["schema"]["fields"], ("INT", "DATE", "INT"), strict=True):
+        column["type"] = kind
+    changes = compare(
+        Capture.of(with_outputs(table("a", "x", "y", "z"))), Capture.of(with_outputs(new))
+    ).changes
+    assert [(change.message, change.values) for change in changes] == [
+        ('output "a", column "x"; output "a", column "z": type changed', (('"TEXT"', '"INT"'),)),
+        ('output "a", column "y": type changed', (('"TEXT"', '"DATE"'),)),
+    ]
+
+
+def test_a_new_host_is_one_change_for_all_datasets():
+    old, new = (
+        Capture.of(with_outputs(*(shop.table(f"t{n}", namespace=host) for n in range(8))))
+        for host in ("old-host", "new-host")
+    )
+    (change,) = compare(old, new).changes
+    assert change.message == 'output "t0"; output "t1"; output "t2" and 5 more: namespace changed'
+    assert (change.breaking, change.count, len(change.subjects)) == (True, 1, 8)
+
+
+def test_a_duplicate_is_not_called_new():
+    once, twice = with_outputs(table("a", "x")), with_outputs(table("a", "x", "x"))
+    assert said(once, twice) == [('output "a": duplicated column "x" in facets.schema.fields', 1)]
+    once, twice = with_outputs(table("a"), table("b")), with_outputs(table("a", "x"), table("b"), table("a"))
+    assert said(once, twice)[-1] == ('duplicated output "a" in "db"', 1)
+    assert said(twice, once)[-1] == ('no longer duplicated: output "a" in "db"', 1)
+
+
+def test_a_long_list_of_names_is_whole_in_the_data():
+    (change,) = compare(
+        Capture.of(with_outputs(table("a", *"stuvwxyz"))), Capture.of(with_outputs(table("a")))
+    ).changes
+    assert change.message.startswith('output "a": missing columns "s", "t", "u", "v", "w" and 3 more in ')
+    assert len(change.items) == 8
+
+
+COLUMNS = st.lists(st.sampled_from("xyz"), max_size=3)
+TABLES = st.lists(st.tuples(st.sampled_from("abc"), COLUMNS), max_size=3)
+
+
+@given(TABLES, TABLES)
+def test_there_is_a_change_exactly_when_the_datasets_differ(old, new):
+    captures = (with_outputs(*(table(name, *columns) for name, columns in side)) for side in (old, new))
+    assert bool(said(*captures)) == (sorted(old) != sorted(new))
 
 
 def test_true_is_not_one_but_one_is_one_point_zero():
@@ -161,7 +224,7 @@ def test_events_of_no_run_are_compared_too():
         ]
 
     assert said(about("x"), about("x")) == []
-    assert said(about("x"), about()) == [("dataset.facets.schema.fields lost an item", 1)]
+    assert said(about("x"), about()) == [('missing "x" in dataset.facets.schema.fields', 1)]
 
 
 def test_a_removed_field_is_reported_even_if_its_value_varies():
@@ -177,6 +240,28 @@ def test_secrets_are_masked_and_event_text_stays_text(cli, tmp_path):
     assert not re.search("hunter22|pw123", repr(compare(Capture.of(old, ledger), Capture.of(new, ledger))))
     files = write(tmp_path / "a.jsonl", old), write(tmp_path / "b.jsonl", new)
     assert '`` "hunter22 x://u:***@h `\\|<b>\\x9b" ``' in cli("diff", *files, "--format", "markdown")[1]
+
+
+@pytest.mark.parametrize(
+    "secret",
+    ['hunter"22 é', "hunter-2027-01-15-pass", "hunter, second, hunter", "hunter /tmp/x/y", "hunter" * 40],
+)
+def test_no_part_of_a_secret_is_shown_wherever_it_lies(secret):
+    def events(text, **more):
+        dataset = shop.table(text, text, namespace=text, **{text: [f"{text}.{text}"]})
+        task = {"note": text, text: [text], "downstream_task_ids": text, **more}
+        run = made.task_run(operator=task)
+        run[1]["outputs"] = [dataset, shop.table("kept", text, **{text: ["a.b"]})]
+        return made.dag_run(*run, *made.task_run(task=text, run=text))
+
+    ledger = made.ledger(made.execution(), secrets=(Secret("a password", secret),))
+    sides = (
+        Capture.of(events("plain", password="first")),
+        Capture.of(events(secret, password="hunter9"), ledger),
+    )
+    for difference in (compare(*sides), compare(*sides[::-1])):
+        assert len(difference.changes) > 5
+        assert "hunter" not in repr(difference)
 
 
 def test_nothing_to_compare_is_not_no_difference(cli, tmp_path):

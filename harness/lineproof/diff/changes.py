@@ -18,6 +18,8 @@ What = Literal[
     "field-removed",
     "item-removed",
     "field-changed",
+    "duplicate-added",
+    "duplicate-removed",
     "item-added",
     "run-added",
     "dataset-added",
@@ -46,6 +48,10 @@ class Change:
     values: tuple[tuple[str, str], ...] = ()
     #: The catalog properties that are read from ``path``.
     properties: tuple[str, ...] = ()
+    #: Every dataset and column that shows it, of which the message names a few.
+    subjects: tuple[str, ...] = ()
+    #: Every item that is missing, extra or duplicated, of which the message names a few.
+    items: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

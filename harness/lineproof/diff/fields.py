@@ -1,181 +1,169 @@
-"""How two steadied events differ, field by field."""
+"""Find the fields in which two normalized events differ."""
 
 from __future__ import annotations
 
-import json
-from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from deepdiff import DeepDiff
 
-from lineproof.diff.changes import What
-from lineproof.normalize import Kind, Pattern, TextSet, Unordered, Varying, fingerprint, sample
-from lineproof.normalize.places import Keys, holds_facets, holds_names
+from lineproof.diff.pairing import pair_by
+from lineproof.expected.template.naming import NAME_KEYS
+from lineproof.expected.template.paths import MISSING
+from lineproof.normalize import Unordered, fingerprint, sample
 
-ABSENT = "absent"
-_TYPES = {
-    dict: "an object",
-    list: "a list",
-    str: "text",
-    bool: "a boolean",
-    int: "a number",
-    float: "a number",
-    type(None): "null",
-}
-_KINDS = {"uuid": "a UUID", "datetime": "a time", "url": "a URL", "text": "text"}
-# Marks a key that stands for an item of a list.
-_ITEM = "\0"
-_ORDER = f"{_ITEM}{_ITEM}order"
+#: Whether a new value is no change from an old one, although they are normalized differently.
+Alike = Callable[[Any, Any], bool]
+_REMEMBERED = 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class FieldChange:
-    what: What
-    #: With ``*`` for a task's or column's name and ``[]`` for any item, so that like changes are one.
-    path: str
-    old: str
-    new: str
-    #: What sets it apart from other changes at the path: the two types, or a dataset's name.
-    detail: str = ""
+@dataclass(frozen=True, slots=True, eq=False)
+class Item:
+    """A step into a list. Items are followed by name, so that losing the first does not change the others."""
+
+    value: Any
+    #: Whether the list on the other side has an item of this name too, but fewer of them.
+    duplicate: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Order:
+    """A step to the order of a list's items."""
+
+
+Step = str | Item | Order
+
+
+class FieldDifference(NamedTuple):
+    steps: tuple[Step, ...]
+    #: Either may be MISSING.
+    old: Any
+    new: Any
 
 
 class FieldComparer:
-    """DeepDiff takes milliseconds, so it is shown only what differs, and each outline once."""
+    """DeepDiff takes milliseconds, so it is shown only what differs, and each outline of that once."""
 
     def __init__(self) -> None:
-        self._known: dict[bytes, list[tuple[Keys, Any, Any]]] = {}
+        self._diffs: dict[bytes, list[tuple[list[str], Any, Any]]] = {}
+        # Events share their parts. Keeping a pair keeps its ids unique.
+        self._equal: dict[tuple[int, int], tuple[Any, Any]] = {}
 
-    def compare(self, old: dict[str, Any], new: dict[str, Any]) -> list[FieldChange]:
-        leaves: list[Any] = []
-        outlines = _outlines(old, new, leaves)
-        if outlines is None:
-            return []
-        key = fingerprint(outlines)
-        if key not in self._known:
-            tree = DeepDiff(
-                *outlines, view="tree", ignore_private_variables=False, threshold_to_diff_deeper=0
+    def compare(self, old: dict[str, Any], new: dict[str, Any], alike: Alike) -> Iterator[FieldDifference]:
+        if len(self._equal) > _REMEMBERED:
+            self._equal.clear()
+        outliner = _Outliner(self._equal, alike)
+        if (outlines := outliner.outlines(old, new)) is None:
+            return
+        if (key := fingerprint(outlines)) not in self._diffs:
+            tree = DeepDiff(*outlines, view="tree", threshold_to_diff_deeper=0)
+            levels = (level for some in tree.values() for level in some)
+            self._diffs[key] = [(level.path(output_format="list"), level.t1, level.t2) for level in levels]
+        things = outliner.things
+        for path, *sides in self._diffs[key]:
+            before, after = (things[at] if type(at) is int else MISSING for at in sides)
+            yield FieldDifference(tuple([things[int(step)] for step in path]), before, after)
+
+
+class _Outliner:
+    """Strips what two values share, and replaces each key and leaf by its position in ``things``."""
+
+    def __init__(self, equal: dict[tuple[int, int], tuple[Any, Any]], alike: Alike) -> None:
+        self.things: list[Any] = []
+        self._equal, self._alike = equal, alike
+        self._excused = 0
+
+    def outlines(self, old: Any, new: Any) -> tuple[Any, Any] | None:
+        """None if nothing has changed."""
+        excused = self._excused
+        if type(old) is dict and type(new) is dict:
+            found = self._of_objects(old, new)
+        elif fingerprint(old) == fingerprint(new):
+            found = None
+        elif _has_named_items(old, new):
+            found = self._of_objects(*_by_item(old, new))
+        elif self._is_alike(old, new):
+            self._excused += 1
+            found = None
+        else:
+            found = self._number(old), self._number(new)
+        # What is alike for one run may not be for the next.
+        if found is None and excused == self._excused:
+            self._equal[id(old), id(new)] = old, new
+        return found
+
+    def _of_objects(self, old: dict[Any, Any], new: dict[Any, Any]) -> tuple[Any, Any] | None:
+        before, after, equal = {}, {}, self._equal
+        for key, was in old.items():
+            now = new.get(key, MISSING)
+            if was is now or (type(was) is str and was == now) or (id(was), id(now)) in equal:
+                continue
+            if now is MISSING:
+                before[str(self._number(key))] = self._number(was)
+            elif inner := self.outlines(was, now):
+                step = str(self._number(key))
+                before[step], after[step] = inner
+        if before or len(old) != len(new):
+            after |= {str(self._number(key)): self._number(new[key]) for key in new if key not in old}
+        return (before, after) if before or after else None
+
+    def _is_alike(self, old: Any, new: Any) -> bool:
+        if type(old) is list and type(new) is list:
+            return len(old) == len(new) and not any(
+                map(_Outliner(self._equal, self._alike).outlines, old, new)
             )
-            self._known[key] = [
-                (tuple(level.path(output_format="list")), level.t1, level.t2)
-                for levels in tree.values()
-                for level in levels
-            ]
-        return [_change(*difference, leaves) for difference in self._known[key]]
+        return self._alike(old, new)
 
-
-def _outlines(old: Any, new: Any, leaves: list[Any]) -> tuple[Any, Any] | None:
-    """Both values without what they share, and with each leaf replaced by its position in ``leaves``."""
-
-    def leaf(value: Any) -> int:
-        leaves.append(value)
-        return len(leaves) - 1
-
-    if old is new or fingerprint(old) == fingerprint(new):
-        return None
-    if _has_objects(old, new):
-        old, new = _by_name(old, new), _by_name(new, old)
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return None if _alike(old, new) else (leaf(old), leaf(new))
-    before = {key: leaf(value) for key, value in old.items() if key not in new}
-    after = {key: leaf(value) for key, value in new.items() if key not in old}
-    for key, value in old.items():
-        if key in new and (inner := _outlines(value, new[key], leaves)):
-            before[key], after[key] = inner
-    return (before, after) if before or after else None
+    def _number(self, thing: Any) -> int:
+        self.things.append(thing)
+        return len(self.things) - 1
 
 
 def _items(value: Any) -> list[Any] | None:
     return value.items if isinstance(value, Unordered) else value if isinstance(value, list) else None
 
 
-def _has_objects(old: Any, new: Any) -> bool:
+def _has_named_items(old: Any, new: Any) -> bool:
+    """Lists of objects, and sets. Any other list is one value."""
     before, after = _items(old), _items(new)
-    return before is not None and after is not None and all(isinstance(i, dict) for i in before + after)
+    if before is None or after is None:
+        return False
+    return Unordered in (type(old), type(new)) or all(type(item) is dict for item in (*before, *after))
 
 
-def _named(value: Any) -> dict[str, Any]:
-    named, seen = {}, Counter[str]()
-    for item in _items(value) or ():
-        parts = [item[key] for key in ("namespace", "name", "key", "field") if key in item]
-        name = " ".join(part if isinstance(part, str) else shown(part).strip('"') for part in parts)
-        seen[name] += 1
-        named[f"{_ITEM}{name}{_ITEM}{seen[name]}"] = item
-    return named
+def _name(item: Any, keys: tuple[str, ...] = NAME_KEYS) -> Any:
+    return [item.get(key) for key in keys] if type(item) is dict else item
 
 
-def _by_name(value: Any, other: Any) -> dict[str, Any]:
-    """A list of objects as one object, so that losing the first item does not change all the others."""
-    named = _named(value)
-    if isinstance(value, list) and isinstance(other, list):
-        others = _named(other)
-        named[_ORDER] = [key.split(_ITEM)[1] for key in named if key in others]
-    return named
-
-
-def _alike(old: Any, new: Any) -> bool:
-    """A value may be known to vary in one capture only, such as a fixed date that was recent then."""
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(
-            _outlines(a, b, []) is None for a, b in zip(old, new, strict=True)
+def _by_item(old: Any, new: Any) -> tuple[dict[Step, Any], dict[Step, Any]]:
+    """Two lists as two objects, in which the items that belong together have the same key."""
+    sides = [
+        [(at, item, fingerprint(_name(item))) for at, item in enumerate(_items(value) or ())]
+        for value in (old, new)
+    ]
+    keys: list[Callable[[tuple[int, Any, bytes]], Hashable]] = [
+        lambda entry: entry[2],
+        lambda entry: fingerprint(sample(_name(entry[1]))),
+        # A new host name changes the namespace of each dataset, and does not replace them all.
+        lambda entry: fingerprint(_name(entry[1], NAME_KEYS[1:])),
+    ]
+    if any(len({name for _, _, name in side}) < len(side) for side in sides):
+        keys.insert(0, lambda entry: fingerprint(entry[1]))
+    pairs, gone, came = pair_by(sides[0], sides[1], keys)
+    pairs.sort(key=lambda pair: pair[0][0])
+    before: dict[Step, Any] = {}
+    after: dict[Step, Any] = {}
+    for (_, was, _), (_, now, _) in pairs:
+        step = Item(now)
+        before[step], after[step] = was, now
+    kept = {name for pair in pairs for _, _, name in pair} - {fingerprint(_name({}))}
+    for side, left in ((before, gone), (after, came)):
+        side.update(
+            (Item(item, name in kept), item) for _, item, name in sorted(left, key=lambda one: one[0])
         )
-    before, after = sample(old), sample(new)
-    return (
-        (_type(old) == _type(new) and not isinstance(before, list | dict) and before == after)
-        or (isinstance(old, Pattern) and old.accepts(after))
-        or (isinstance(new, Pattern) and new.accepts(before))
-    )
-
-
-def _type(value: Any) -> str:
-    return _TYPES[type(value.sample if isinstance(value, Varying) else value)]
-
-
-def _change(steps: Keys, old: Any, new: Any, leaves: list[Any]) -> FieldChange:
-    came, went = not isinstance(old, int), not isinstance(new, int)
-    before, after = ABSENT if came else shown(leaves[old]), ABSENT if went else shown(leaves[new])
-    path = _path(steps)
-    if steps[-1] == _ORDER:
-        return FieldChange("field-changed", _path(steps[:-1]), before, after, "its order")
-    if not (came or went):
-        was, now = _type(leaves[old]), _type(leaves[new])
-        if was != now:
-            return FieldChange("field-retyped", path, before, after, f"from {was} to {now}")
-        return FieldChange("field-changed", path, before, after)
-    if len(steps) == 2 and steps[0] in ("inputs", "outputs"):
-        name = steps[1].split(_ITEM)[1]
-        return FieldChange("dataset-added" if came else "dataset-removed", steps[0], before, after, name)
-    if steps[-1].startswith(_ITEM):
-        return FieldChange("item-added" if came else "item-removed", _path(steps[:-1]), before, after)
-    if holds_facets(steps[:-1]):
-        return FieldChange("facet-added" if came else "facet-removed", path, before, after)
-    return FieldChange("field-added" if came else "field-removed", path, before, after)
-
-
-def _path(steps: Keys) -> str:
-    path, keys = "", list[str]()
-    for step in steps:
-        if step.startswith(_ITEM):
-            path += "[]"
-        else:
-            path += ".*" if holds_names(tuple(keys)) and step != steps[-1] else f".{step}"
-            keys.append(step)
-    return path.lstrip(".")
-
-
-def _plain(value: Any) -> Any:
-    match value:
-        case Kind():
-            return f"<{value.name}>"
-        case Pattern() | TextSet():
-            return value.shown
-        case Unordered():
-            return value.items
-    raise TypeError(type(value).__name__)
-
-
-def shown(value: Any) -> str:
-    """A steadied value for a reader."""
-    if isinstance(value, Kind):
-        return _KINDS.get(value.name, f"a {value.name}")
-    return json.dumps(value, default=_plain, ensure_ascii=False)
+    if type(old) is list and type(new) is list and any(a[1][0] > b[1][0] for a, b in pairwise(pairs)):
+        order, moved = Order(), sorted(pairs, key=lambda pair: pair[1][0])
+        before[order], after[order] = (tuple(pair[0][1] for pair in some) for some in (pairs, moved))
+    return before, after
