@@ -22,10 +22,12 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
 
 
-def discover(adapter: Adapter, plan: Plan, setups: Sequence[Setup], guard: ImportGuard) -> Discovery:
-    """Parse every DAG under the plan's paths into the plan's database."""
+def discover(
+    adapter: Adapter, plan: Plan, setups: Sequence[Setup], guard: ImportGuard, *, store: bool = True
+) -> Discovery:
+    """Parse every DAG under the plan's paths, into the plan's database if ``store``."""
     parser = _Parser(adapter, plan, setups, guard)
-    return parser.discover({path: path if path.is_dir() else path.parent for path in plan.paths})
+    return parser.discover({path: path if path.is_dir() else path.parent for path in plan.paths}, store)
 
 
 def rediscover(
@@ -95,7 +97,7 @@ class _Parser:
         self.dags: dict[str, DagFacts] = {}
         self.errors: dict[Path, str] = {}
 
-    def discover(self, roots: Mapping[Path, Path]) -> Discovery:
+    def discover(self, roots: Mapping[Path, Path], store: bool = True) -> Discovery:
         """Parse each path, under its root, into the plan's database."""
         loaded = set(sys.modules)
         graph = ImportGraph()
@@ -104,8 +106,9 @@ class _Parser:
                 self._add(path, root)
             self._add_trigger_targets()
         preload = tuple(name for name in sys.modules if name not in loaded and name.startswith("airflow."))
-        _store(self._adapter, self.parsed, self._plan.database)
-        self._note_unstored()
+        if store:
+            _store(self._adapter, self.parsed, self._plan.database)
+            self._note_unstored()
         return Discovery(
             self.dags,
             self.errors,

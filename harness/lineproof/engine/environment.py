@@ -95,6 +95,12 @@ def _is_the_users_own(name: str) -> bool:
     )
 
 
+def shared_variables(setups: Iterable[Setup]) -> dict[str, str]:
+    """What all of the setups add to the environment."""
+    each = [set(setup_variables(setup).items()) for setup in setups]
+    return dict(set.intersection(*each) if each else ())
+
+
 def with_home(variables: Mapping[str, str], home: Path) -> dict[str, str]:
     return {name: value.replace("${AIRFLOW_HOME}", str(home)) for name, value in variables.items()}
 

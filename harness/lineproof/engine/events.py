@@ -29,7 +29,7 @@ def screen(file: Path, dags: Collection[str]) -> Screened:
                 event = orjson.loads(line)
             except orjson.JSONDecodeError as error:
                 bad.add(number)
-                screened.refused.append(_reason(line, error))
+                screened.refused.append(why_not_json(line, error))
                 continue
             for facet in ("airflow", "airflowDagRun"):
                 run = dig(event, "run", "facets", facet, "dagRun")
@@ -43,7 +43,7 @@ def screen(file: Path, dags: Collection[str]) -> Screened:
     return screened
 
 
-def _reason(line: bytes, error: orjson.JSONDecodeError) -> str:
+def why_not_json(line: bytes, error: orjson.JSONDecodeError) -> str:
     try:
         event = json.loads(line)
     except (ValueError, RecursionError):

@@ -104,8 +104,7 @@ class LocalEngine:
             return self._host(frozenset()).discovery(self._setups)
         except LineproofError:
             # A plugin or airflow_local_settings.py may need what all scenarios share.
-            each = [set(environment.setup_variables(setup).items()) for setup in self._setups]
-            shared = dict(set.intersection(*each) if each else ())
+            shared = environment.shared_variables(self._setups)
             if shared.items() <= self._config.items():
                 raise
             self._config |= shared

@@ -6,6 +6,7 @@ This module is the engine's side, and does not import Airflow.
 
 from __future__ import annotations
 
+import fcntl
 import os
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
@@ -78,6 +79,21 @@ def actions_file(folder: Path) -> Path:
 def kill_marker(folder: Path, number: int) -> Path:
     """Exists once the step with this index has killed its task."""
     return folder / f"killed-{number}"
+
+
+def note_running(folder: Path) -> None:
+    """In a task's process: hold a lock until it and its forks have ended."""
+    fcntl.flock(os.open(folder / "running", os.O_CREAT, 0o666), fcntl.LOCK_SH)
+
+
+def tasks_running(folder: Path) -> bool:
+    with (folder / "running").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        fcntl.flock(file, fcntl.LOCK_UN)
+    return False
 
 
 def with_actions(executions: Iterable[Execution], folder: Path) -> Iterator[Execution]:

@@ -13,7 +13,7 @@ from airflow.listeners import hookimpl
 from airflow.plugins_manager import AirflowPlugin
 
 from lineproof.engine import records
-from lineproof.engine.task_plugin import TaskSetup, actions_file, children, kill_marker, stubs
+from lineproof.engine.task_plugin import TaskSetup, actions_file, children, kill_marker, note_running, stubs
 from lineproof.lines import append_line
 
 # Airflow calls the second for a task that has deferred.
@@ -44,6 +44,7 @@ class AfterProvider:
         finally:  # even if another listener raises, or a stubbed task would run its own code
             if (current := TaskSetup.current()) and getattr(task_instance, "task", None):
                 _intercept(task_instance, current)
+                note_running(current.folder)
                 children.redirect(current.transport, current.folder)
 
 
