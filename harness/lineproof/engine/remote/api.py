@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from packaging.version import Version
 from requests.adapters import HTTPAdapter
+from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from lineproof.engine.rest import Json
@@ -25,14 +26,25 @@ PAGE = 100
 TIMEOUTS = (10, 60)
 #: Seconds that a connection is kept. An older one may be dead, which shows only as a long wait.
 IDLE = 1.5
-# A POST is repeated only if it never connected: clearing a task twice is not clearing it once.
-RETRY = Retry(
+#: The longest Retry-After that is obeyed in full, in seconds.
+LONGEST_PAUSE = 120
+_TEMPORARY = (429, 500, 502, 503, 504)
+
+
+class _Retry(Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        try:
+            return min(super().parse_retry_after(retry_after), LONGEST_PAUSE)
+        except (InvalidHeader, ValueError, OverflowError):
+            return 0  # the usual pause then applies
+
+
+RETRY = _Retry(
     total=5,
     other=0,
     backoff_factor=0.5,
-    status_forcelist=(429, 500, 502, 503, 504),
-    allowed_methods=("GET", "PATCH"),
-    respect_retry_after_header=False,
+    status_forcelist=_TEMPORARY,
+    allowed_methods=None,
     raise_on_status=False,
 )
 
@@ -41,18 +53,27 @@ class ApiError(LineproofError):
     """Airflow answered, and said no."""
 
 
-class Api:
-    """One signed-in client. Making it finds out which Airflow answers."""
+class Unreachable(LineproofError):
+    """Airflow did not answer."""
 
-    def __init__(self, url: str) -> None:
+
+class Api:
+    """One signed-in client. Making it finds out which Airflow answers.
+
+    ``login`` is a username and a password. Without it, the credentials are those of the environment.
+    """
+
+    def __init__(self, url: str, login: tuple[str, str] | None = None) -> None:
         self.url = _checked(url)
-        self._token = os.environ.get(TOKEN, "").strip()
-        self._login = os.environ.get(USERNAME, ""), os.environ.get(PASSWORD, "")
+        self._token = "" if login else os.environ.get(TOKEN, "").strip()
+        self._login = login or (os.environ.get(USERNAME, ""), os.environ.get(PASSWORD, ""))
         if not re.fullmatch(r"[!-~]*", self._token):
             raise LineproofError(f"{TOKEN} must hold the token alone, with no spaces or line breaks")
         self._session = requests.Session()
         self._session.headers["Accept"] = "application/json"
-        self._session.mount(self.url, HTTPAdapter(max_retries=RETRY))
+        self._session.trust_env = login is None  # lineproof's own Airflow is never behind the user's proxy
+        self._adapter = HTTPAdapter()
+        self._session.mount(self.url, self._adapter)
         self._bearer = self._token
         self._last_used = 0.0
         self._base, self.version = self._identify()
@@ -83,13 +104,48 @@ class Api:
                 return
 
     def call(self, method: str, where: str, absent: Collection[int] = (), **options: Any) -> Json:
+        """Make a request. After a temporary failure it is repeated, unless it is a POST."""
+        response = self._send_signed_in(method, where, absent, repeatable=method != "POST", **options)
+        if response.status_code in absent:
+            return {}
+        return self._answer(response, f"{method} {self._base}{where}")
+
+    def delete(self, where: str) -> None:
+        self.call("DELETE", where, absent=(204, 404))
+
+    def change(self, method: str, where: str, body: Json, done: Callable[[], object]) -> None:
+        """Make a request that must take effect only once.
+
+        When its answer is lost, ``done`` says whether it took effect. Only if not is it repeated.
+        """
+        asked, retries = f"{method} {self._base}{where}", int(RETRY.total or 0)
+        for attempt in range(retries + 1):
+            pause = RETRY.backoff_factor * 2**attempt
+            try:
+                response = self._send_signed_in(method, where, (), repeatable=False, json=body)
+                self._answer(response, asked)
+                return
+            except Unreachable as error:
+                problem: LineproofError = error
+            except ApiError as error:
+                # The conflict may be with an earlier attempt, which was still under way.
+                if response.status_code not in (*_TEMPORARY, *((409,) if attempt else ())):
+                    raise
+                problem = error
+                pause = RETRY.parse_retry_after(response.headers.get("Retry-After", "0")) or pause
+            time.sleep(pause)
+            if done():
+                return
+        raise problem
+
+    def _send_signed_in(
+        self, method: str, where: str, absent: Collection[int], **options: Any
+    ) -> requests.Response:
         response = self._send(method, self._base + where, **options)
         # An expired token is 401 or 403, by version. Neither has done anything, so it is safe to repeat.
         if response.status_code in {401, 403} - set(absent) and self._sign_in():
             response = self._send(method, self._base + where, **options)
-        if response.status_code in absent:
-            return {}
-        return self._answer(response, f"{method} {self._base}{where}")
+        return response
 
     def _identify(self) -> tuple[str, str]:
         statuses = []
@@ -119,7 +175,8 @@ class Api:
         self._bearer = self._answer(response, "POST /auth/token")["access_token"]
         return True
 
-    def _send(self, method: str, where: str, **options: Any) -> requests.Response:
+    def _send(self, method: str, where: str, repeatable: bool = True, **options: Any) -> requests.Response:
+        self._adapter.max_retries = RETRY if repeatable else Retry(0, read=False)
         if self._bearer:
             options["auth"] = self._authorize  # As a plain header, ~/.netrc would override it.
         if time.monotonic() - self._last_used > IDLE:
@@ -134,7 +191,7 @@ class Api:
             cause: BaseException = error
             while deeper := cause.__cause__ or cause.__context__:
                 cause = deeper
-            raise LineproofError(f"cannot reach Airflow at {self.url}: {self._masked(str(cause))}") from None
+            raise Unreachable(f"cannot reach Airflow at {self.url}: {self._masked(str(cause))}") from None
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._bearer}"

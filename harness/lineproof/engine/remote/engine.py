@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import tempfile
+import itertools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from difflib import get_close_matches
-from pathlib import Path
 
 from lineproof.collector.server import Collector
+from lineproof.engine import policy
 from lineproof.engine.remote.api import Api
 from lineproof.engine.remote.inbox import Inbox, is_complete
 from lineproof.engine.remote.site import Site
 from lineproof.engine.remote.trial import Trial, Waiting
 from lineproof.model.errors import LineproofError
-from lineproof.model.ledger import Ledger, ScenarioRecord
 from lineproof.model.scenario import Outcome, Scenario
-from lineproof.model.secrets import connection_secrets
+from lineproof.scratch import Scratch
 
 #: Scenarios under way at once.
 IN_FLIGHT = 8
@@ -45,12 +44,18 @@ class RemoteEngine:
     ) -> None:
         self._timeout, self._grace, self._dag_ids = timeout, grace, dag_ids
         self._trials: dict[Trial, Iterator[Waiting]] = {}
-        self._refusal: str | None = None
+        self._numbers = itertools.count()
         with ExitStack() as stack:
             self._site = Site(stack.enter_context(closing(Api(url))))
-            self._work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lineproof-")))
+            if policy.is_on(self._site.config.get("openlineage.disabled")):
+                raise LineproofError(
+                    f"the Airflow at {self._site.api.url} has [openlineage] disabled set, so it emits nothing"
+                )
+            self._work = stack.enter_context(Scratch())
             self._inbox = stack.enter_context(closing(Inbox(self._work / "all.jsonl")))
-            collector = Collector(self._inbox.store, collector_host, collector_port, on_refusal=self._refused)
+            collector = Collector(
+                self._inbox.store, collector_host, collector_port, on_lost_event=self._inbox.note_lost
+            )
             self._collector = stack.enter_context(collector)
             stack.callback(self._site.restore)
             stack.callback(self._abandon)
@@ -69,7 +74,7 @@ class RemoteEngine:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know about how the scenarios were run."""
-        return ()
+        return tuple(self._site.notes)
 
     def discover(self) -> list[str]:
         """The DAG ids that were asked for, or else all that the deployment has."""
@@ -115,7 +120,7 @@ class RemoteEngine:
             if len(going) == IN_FLIGHT or (going and any(map(self._hurried, [scenario, *going]))):
                 break
             # One run of a DAG at a time: max_active_runs would make the second spend its timeout in a queue.
-            if all(other.dag_id != scenario.dag_id for other in going):
+            if all(_dag_ids(other).isdisjoint(_dag_ids(scenario)) for other in going):
                 queue.remove(scenario)
                 going.append(scenario)
                 trial = Trial(self._site, self._inbox, scenario, self._timeout, self._grace)
@@ -128,35 +133,29 @@ class RemoteEngine:
         return (self._site.dag(scenario.dag_id).timeout or HURRIED) < HURRIED
 
     def _finish(self, trial: Trial) -> Outcome:
-        scenario, events = trial.scenario, self._work / f"{trial.run_id}.jsonl"
+        unfinished = trial.aborted
+        trial.aborted = unfinished or self._silence(trial)
         # Before the run is abandoned, which would add events that are lineproof's doing.
-        arrivals = trial.arrivals
-        self._inbox.copy(arrivals, events)
-        if trial.aborted:
+        outcome = trial.outcome(self._work / f"{next(self._numbers)}.jsonl")
+        if unfinished:
             with suppress(LineproofError):
                 trial.abandon()
         del self._trials[trial]
-        aborted = trial.aborted or self._silence(trial)
-        enriched = self._site.enriched or any(arrival.enriched for arrival in arrivals)
-        record = ScenarioRecord(scenario.name, scenario.dag_id, trial.run_id, enriched, aborted)
-        secrets = connection_secrets(scenario.setup.connections)
-        ledger = Ledger(
-            self.airflow, self.provider, (record,), trial.dag_runs, trial.executions, None, secrets
-        )
-        return Outcome(scenario, events, ledger)
+        return outcome
 
     def _silence(self, trial: Trial) -> str | None:
         """Why events that were owed never came, where the collector can tell."""
         if not self._inbox.empty or is_complete([], trial.dag_runs, trial.executions):
             return None
-        if self._refusal:
-            return f"the collector at {self._collector.url} refused all that it was sent ({self._refusal})"
+        if lost := self._inbox.lost:
+            return f"the collector at {self._collector.url} refused all that it was sent ({lost[-1].reason})"
         return f"no event reached the collector at {self._collector.url}; point [openlineage] transport at it"
-
-    def _refused(self, reason: str) -> None:
-        self._refusal = reason
 
     def _abandon(self) -> None:
         with suppress(LineproofError):  # Pausing again matters more, and it reports an Airflow out of reach.
             while self._trials:
                 self._trials.popitem()[0].abandon()
+
+
+def _dag_ids(scenario: Scenario) -> set[str]:
+    return {*scenario.setup.before, scenario.dag_id}

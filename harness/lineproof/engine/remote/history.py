@@ -16,6 +16,8 @@ from lineproof.model.times import instant
 _CHANGES = {"running", "deferred", "awaiting_input", "up_for_reschedule"}
 # The scheduler's reasons for failing a task, of which the task's own log says nothing.
 _INTERVENTIONS = {"state mismatch", "heartbeat timeout", "stuck in queued tries exceeded"}
+# What the API and the web UI audit when a person sets the state of a DAG run.
+_MARKINGS = {"patch_dag_run", "update_dag_run_state", "dagrun_failed", "dagrun_success"}
 
 #: Entries of the audit log, by a try's id or else by its task, map index and number.
 _Audit = dict[tuple[object, ...], list[Json]]
@@ -32,6 +34,7 @@ class History:
         self.executions: list[Execution] = []
         self._site, self._api, self._scenario = site, site.api, scenario
         self._seen: dict[tuple[object, ...], tuple[str, str | None]] = {}
+        self._markings = 0
         self._loop_regions: dict[str, list[str]] = defaultdict(list)
 
     def instances(self, **filters: object) -> list[Json]:
@@ -42,8 +45,10 @@ class History:
 
     def read(self, run: Json, rows: list[Json], since: float) -> None:
         """Add what has happened since the last reading. Tries that ended before ``since`` are not ours."""
-        self._add_pass(run)
-        audit = self._audit()
+        which = {"dag_id": self.dag_id, "run_id": self.run_id, "order_by": "event_log_id"}
+        entries = list(self._api.pages("/eventLogs", "event_logs", **which))
+        self._add_pass(run, sum(map(_is_marking, entries)))
+        audit = _by_try(entries)
         trajectories = self._trajectories(rows)
         for row in rows:
             loop = row.get("loop_iteration") or {}
@@ -74,12 +79,13 @@ class History:
             replace(self._execution(row, now, earlier[-1] if earlier else None), marked=True)
         )
 
-    def _add_pass(self, run: Json) -> None:
+    def _add_pass(self, run: Json, markings: int) -> None:
         start, end = instant(run["start_date"]), instant(run["end_date"])
         if self.passes and (self.passes[-1].state, self.passes[-1].end) == (run["state"], end):
             return
-        limit = self.dag.timeout
+        limit, marked = self.dag.timeout, markings > self._markings and run["state"] in ENDED
         timed_out = run["state"] == "failed" and limit and start and end and end - start >= limit
+        self._markings = markings
         self.passes.append(
             DagRunRecord(
                 self._scenario,
@@ -91,7 +97,8 @@ class History:
                 start=start,
                 end=end,
                 silenced=self.dag.silenced.get(None),
-                reason="timed_out" if timed_out else None,
+                reason="timed_out" if timed_out and not marked else None,
+                marked=marked,
             )
         )
 
@@ -104,17 +111,6 @@ class History:
                 if one["try_number"] < row["try_number"] or (overwritten and one["state"] == "failed"):
                     yield one
         yield row
-
-    def _audit(self) -> _Audit:
-        """What happened to each try. A task instance itself forgets its deferrals."""
-        audit: _Audit = defaultdict(list)
-        which = {"dag_id": self.dag_id, "run_id": self.run_id, "order_by": "event_log_id"}
-        for entry in self._api.pages("/eventLogs", "event_logs", **which):
-            if entry["event"] in _CHANGES | _INTERVENTIONS:
-                own_id = entry.get("task_instance_id")
-                key = (own_id,) if own_id else (entry["task_id"], entry["map_index"], entry["try_number"])
-                audit[key].append(entry)
-        return audit
 
     def _trajectories(self, rows: list[Json]) -> dict[tuple[str | None, int | None], int]:
         """By loop and iteration. Clearing a gate moves the later iterations to a new region of the loop."""
@@ -178,3 +174,20 @@ class History:
             f"the scheduler: {e['event']}: {e['extra']}" for e in entries if e["event"] in _INTERVENTIONS
         ]
         return replace(execution, log="\n".join(lines) or None)
+
+
+def _is_marking(entry: Json) -> bool:
+    event = entry["event"].rpartition(".")[2]
+    # The same request can set only a note.
+    return event in _MARKINGS and (event != "patch_dag_run" or '"state"' in (entry["extra"] or ""))
+
+
+def _by_try(entries: list[Json]) -> _Audit:
+    """What happened to each try. A task instance itself forgets its deferrals."""
+    audit: _Audit = defaultdict(list)
+    for entry in entries:
+        if entry["event"] in _CHANGES | _INTERVENTIONS:
+            own_id = entry.get("task_instance_id")
+            key = (own_id,) if own_id else (entry["task_id"], entry["map_index"], entry["try_number"])
+            audit[key].append(entry)
+    return audit

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import orjson
+
 from lineproof.collector.body import Received
 from lineproof.collector.event_file import EventFile
+from lineproof.engine.events import why_not_json
 from lineproof.loop_facts import MARKER
 from lineproof.model.ledger import DagRunRecord, Execution
 from lineproof.model.runs import TERMINAL
@@ -19,9 +23,11 @@ from lineproof.model.values import dig
 #: A DAG's id, and Airflow's id of one of its runs.
 DagRunKey = tuple[str, str]
 
+_RUN_ID = re.compile(rb'"(?:runId|run_id)"\s*:\s*"([^"]{1,250})"')
+
 
 class Arrival(NamedTuple):
-    """Where an event lies in the event_file, and what it says it is about."""
+    """Where an event lies in the event file, and what it says it is about."""
 
     offset: int
     size: int
@@ -35,12 +41,23 @@ class Arrival(NamedTuple):
     enriched: bool
 
 
+class Lost(NamedTuple):
+    """A request that the collector refused."""
+
+    reason: str
+    #: The runIds and DAG run ids in as much of its body as could be read.
+    ids: frozenset[str]
+
+
 class Inbox:
     """Filled by the collector's thread and read by the engine's. The events themselves stay on disk."""
 
     def __init__(self, file: Path) -> None:
         #: Set by each arrival, so that a reader can wait for the next.
         self.news = threading.Event()
+        #: Every event, in the order of arrival, and every refused request. Both only grow.
+        self.arrivals: list[Arrival] = []
+        self.lost: list[Lost] = []
         self._file = EventFile(file)
         self._size = 0
         self._lock = threading.Lock()
@@ -61,11 +78,22 @@ class Inbox:
             for line, data in events:
                 arrival = _arrival(self._size, len(line) + 1, data)
                 self._size += arrival.size
+                self.arrivals.append(arrival)
                 if arrival.dag_run:
                     self._of_dag_run[arrival.dag_run].append(arrival)
                 else:
                     for run_id in filter(None, {arrival.run_id, arrival.parent_id}):
                         self._unclaimed[run_id].append(arrival)
+        self.news.set()
+
+    def note_lost(self, reason: str, body: bytes) -> None:
+        if body:
+            try:
+                orjson.loads(body)
+            except orjson.JSONDecodeError as error:
+                reason = why_not_json(body, error)
+        ids = frozenset(found.decode(errors="replace") for found in _RUN_ID.findall(body))
+        self.lost.append(Lost(reason, ids))
         self.news.set()
 
     def of(self, dag_runs: Collection[DagRunKey]) -> list[Arrival]:

@@ -5,17 +5,20 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from lineproof.engine import policy
 from lineproof.engine.remote.api import Api, ApiError
 from lineproof.engine.rest import Json, path
+from lineproof.engine.task_plugin import stubs
 from lineproof.loop_facts import CARRIER
 from lineproof.model.errors import LineproofError
-from lineproof.model.scenario import Scenario
+from lineproof.model.globs import glob_match
+from lineproof.model.scenario import Scenario, Setup, Stub
 
 PROVIDER = "apache-airflow-providers-openlineage"
+_REDACTED = "***"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +80,9 @@ class Site:
             for section in api.find("/config", absent=(403,)).get("sections", ())
             for option in section["options"]
         }
-        if policy.is_on(self.config.get("openlineage.disabled")):
-            raise LineproofError(
-                f"the Airflow at {api.url} has [openlineage] disabled set, so it emits nothing"
-            )
         self.enriched = CARRIER in self.config.get("openlineage.custom_run_facets", "")
+        #: What a scenario needs and the API cannot confirm, as sentences for the user.
+        self.notes: dict[str, None] = {}
         self._dags: dict[str, DeployedDag] = {}
         self._unpaused: set[str] = set()
 
@@ -115,18 +116,62 @@ class Site:
                 yield f"needs another value of {key}, which cannot be set through the API"
         for name in setup.env:
             yield f"needs the environment variable {name}, which cannot be set through the API"
-        for name in setup.connections:
-            if not self.api.find(path("connections", name), absent=(403, 404)):
-                yield f"needs the connection {name}, which this Airflow does not show"
-        for name, wanted in setup.variables.items():
-            if self.api.find(path("variables", name), absent=(403, 404)).get("value") != wanted:
-                yield f"needs the variable {name}, which this Airflow does not show with that value"
+        yield from self._connections_and_variables(setup)
+        yield from self._worker_features(scenario)
+        yield from self._run_obstacles(scenario)
         if setup.loop_facts and not self.enriched:
             yield "needs the loop-facts add-on, which this Airflow's configuration does not show"
         if self.api.old and any(s.action == "clear" and s.map_index is not None for s in setup.steps):
             yield "clears one map index, which the API of Airflow 2 cannot do"
-        if risk := self._catch_up_risk(scenario.dag_id):
-            yield risk
+
+    def _connections_and_variables(self, setup: Setup) -> Iterator[str]:
+        """The API lists neither those of the environment nor of a secrets backend, so absence is no proof."""
+        for name in setup.connections:
+            if not self.api.find(path("connections", name), absent=(403, 404)):
+                self.notes[f"The API does not list the connection {name}; it is assumed to exist."] = None
+        for name, wanted in setup.variables.items():
+            shown = self.api.find(path("variables", name), absent=(403, 404)).get("value")
+            if shown is not None and not _may_equal(shown, wanted):
+                yield f"needs another value of the variable {name}, which lineproof does not change"
+            elif shown is None or _meaning(shown) != _meaning(wanted):
+                self.notes[f"The API does not show the variable {name}; it is assumed to match."] = None
+
+    def _worker_features(self, scenario: Scenario) -> Iterator[str]:
+        setup, reason = scenario.setup, "which cannot be done through the API"
+        if any(not stub.shared for stub in setup.stubs):
+            yield f"has stubs, and so replaces what a task executes, {reason}"
+        for dag_id in {*setup.before, scenario.dag_id} & set(self.dag_ids()) if setup.stubs else ():
+            for name, task in self.dag(dag_id).tasks.items():
+                if any(_selects(stub, dag_id, task) for stub in setup.stubs):
+                    yield f"has a shared stub for {dag_id}.{name}, and so replaces what it executes, {reason}"
+        if setup.stubs:
+            self.notes["Shared stubs are not applied on an existing Airflow."] = None
+        if any(step.action == "kill" for step in setup.steps):
+            yield f"kills a task's process, {reason}"
+        if setup.audit:
+            yield f"audits a database, and so marks each task's connections, {reason}"
+
+    def _run_obstacles(self, scenario: Scenario) -> Iterator[str]:
+        run = scenario.setup.dag_run
+        if run.type == "scheduled":
+            yield "needs a scheduled DAG run, which only this Airflow's scheduler can create"
+        if run.type == "backfill":
+            yield "needs a backfill, which lineproof does not start on an existing Airflow"
+        if self.api.old and not run.has_logical_date:
+            yield "needs a DAG run with no logical date, which Airflow 2 does not have"
+        for dag_id in (*scenario.setup.before, scenario.dag_id):
+            if dag_id != scenario.dag_id and dag_id not in self.dag_ids():
+                raise LineproofError(f"`before` names {dag_id!r}, and this Airflow has no such DAG")
+            if run.logical_date and self._has_run(dag_id, run.logical_date):
+                date = run.logical_date.isoformat()
+                yield f"needs the logical date {date}, for which {dag_id} has a run already"
+            if risk := self._catch_up_risk(dag_id):
+                yield risk
+
+    def _has_run(self, dag_id: str, date: datetime) -> bool:
+        name = "execution_date" if self.api.old else "logical_date"
+        bounds = {f"{name}_{side}": date.isoformat() for side in ("gte", "lte")}
+        return bool(self.api.get(path("dags", dag_id, "dagRuns"), **bounds)["dag_runs"])
 
     def _catch_up_risk(self, dag_id: str) -> str | None:
         dag = self.dag(dag_id)
@@ -174,6 +219,23 @@ def _policy_task(task: Json) -> policy.PolicyTask:
     return policy.PolicyTask(
         task["task_id"], f"{origin['module_path']}.{origin['class_name']}", _params(task)
     )
+
+
+def _selects(stub: Stub, dag_id: str, task: Json) -> bool:
+    """The API names a task's class, and not its base classes."""
+    name = task["class_ref"]["class_name"]
+    # An operator is often imported from another module than its own.
+    stub = replace(stub, operator=stub.operator and stub.operator.rpartition(".")[2])
+    return stubs.selects(stub, dag_id, task["task_id"], {name})
+
+
+def _may_equal(shown: str, wanted: str) -> bool:
+    """Airflow redacts a sensitive Variable whole, and in any other the secrets that it knows."""
+    if _REDACTED not in shown:
+        return _meaning(shown) == _meaning(wanted)
+    # A redacted number or list in JSON becomes a string.
+    parts = re.split(r'"?\*\*\*"?', _meaning(shown))
+    return glob_match(_meaning(wanted), "*".join(parts))
 
 
 def _params(owner: Json) -> Json:
