@@ -329,7 +329,7 @@ def test_the_verdict_after_a_killed_worker_is_what_really_happened(deployment):
     def kill():
         file = deployment.home / "loses_worker.pid"
         worker = deployment.service_of(int(wait_for(lambda: file.exists() and file.read_text())))
-        deployment.kill(worker)
+        deployment.end(worker)
         return worker
 
     with ThreadPoolExecutor() as pool:

@@ -11,11 +11,12 @@ from lineproof.suite.request import Request
 
 if TYPE_CHECKING:
     from lineproof.engine.remote import RemoteEngine
+    from lineproof.engine.stock.engine import StockEngine
 
-Engine: TypeAlias = "LocalEngine | RemoteEngine"
+Engine: TypeAlias = "LocalEngine | StockEngine | RemoteEngine"
 
 
-def parses_dags(engine: Engine) -> TypeGuard[LocalEngine]:
+def parses_dags(engine: Engine) -> TypeGuard[LocalEngine | StockEngine]:
     """Whether the engine reads the project's DAG files itself, and so has ``survey``."""
     return hasattr(engine, "survey")
 
@@ -23,7 +24,7 @@ def parses_dags(engine: Engine) -> TypeGuard[LocalEngine]:
 def start(request: Request, settings: Settings, *, has_expected: bool) -> Engine:
     timeout = request.timeout or settings.timeout
     if request.airflow_url is None:
-        return LocalEngine(
+        return _own_engine(request.engine)(
             request.paths or settings.dags,
             config={**settings.config, **request.config},
             timeout=timeout,
@@ -32,6 +33,8 @@ def start(request: Request, settings: Settings, *, has_expected: bool) -> Engine
             plugins=settings.plugins,
             python_path=(settings.local_settings, *settings.python_path),
         )
+    if request.engine != "local":
+        raise LineproofError("--engine starts an Airflow, and --airflow-url names one that exists; give one")
     if request.logical_date or request.paths:
         raise LineproofError("an existing Airflow has its own DAGs and clock; choose with --dag")
     if not has_expected and not request.only:
@@ -40,3 +43,13 @@ def start(request: Request, settings: Settings, *, has_expected: bool) -> Engine
 
     host, port = request.collector
     return RemoteEngine(request.airflow_url, collector_host=host, collector_port=port, timeout=timeout)
+
+
+def _own_engine(name: str) -> type[LocalEngine | StockEngine]:
+    if name == "local":
+        return LocalEngine
+    if name != "stock":
+        raise LineproofError(f"there is no engine {name!r}; choose local or stock")
+    from lineproof.engine.stock.engine import StockEngine
+
+    return StockEngine

@@ -1,0 +1,1 @@
+"""Runs scenarios on Airflow's own services, started from its command line and driven through its REST API."""
