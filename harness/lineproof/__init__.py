@@ -8,10 +8,22 @@ if TYPE_CHECKING:
     from lineproof.model.errors import LineproofError
     from lineproof.model.findings import Finding, Verdict
     from lineproof.model.runs import Event, Run
-    from lineproof.model.scenario import Step
+    from lineproof.model.scenario import DagRunSetup, Step, Stub
     from lineproof.suite import Request, Suite
 
-__all__ = ["Capture", "Event", "Finding", "LineproofError", "Request", "Run", "Step", "Suite", "Verdict"]
+__all__ = [
+    "Capture",
+    "DagRunSetup",
+    "Event",
+    "Finding",
+    "LineproofError",
+    "Request",
+    "Run",
+    "Step",
+    "Stub",
+    "Suite",
+    "Verdict",
+]
 
 # Pytest and every Airflow worker import this package, so its names are loaded on first use.
 _HOMES = ("model.errors", "model.findings", "model.runs", "model.scenario", "captures", "suite")

@@ -1,4 +1,4 @@
-"""The options of a run, which ``lineproof run`` and pytest share. Pytest loads this in every project."""
+"""The options that the commands and pytest share. Pytest loads this in every project."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ def add_run_options(add: Callable[..., object], prefix: str) -> None:
     def option(name: str, metavar: str, kind: Callable[[str], object], summary: str, **more: object) -> None:
         add(prefix + name, metavar=metavar, type=kind, help=summary, **more)
 
+    only = "run only this DAG or scenario; * stands for any text"
+    option("dag", "ID", str, only, action="append")
     option("config", "SECTION.KEY=VALUE", setting, "an Airflow setting for every scenario", action="append")
     option("events-out", "FILE", Path, "save the events as JSON Lines, with the ledger beside them")
     option("report", "FILE", Path, "write an HTML report")
@@ -32,11 +34,31 @@ def add_run_options(add: Callable[..., object], prefix: str) -> None:
     option("collector", "[HOST:]PORT", _address, "where that Airflow sends its events (default: 5000)")
 
 
+def add_rule_options(add: Callable[..., object], prefix: str) -> None:
+    """Declare the options of every command that verifies events."""
+    schemas = "also check facets against the JSON Schemas in this folder"
+    add(prefix + "schemas", type=Path, action="append", default=[], metavar="DIR", help=schemas)
+    waive = "set aside one rule's findings for one job; * in JOB stands for any text"
+    add(prefix + "waive", nargs=3, action="append", default=[], metavar=("RULE", "JOB", "REASON"), help=waive)
+    budget = "the size budget of one event (default: 1 MiB)"
+    add(prefix + "max-event-bytes", type=positive, metavar="N", help=budget)
+    add(prefix + "strict", action="store_true", help="also fail warnings, and checks that were not evaluated")
+
+
+def rule_fields(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """The arguments of ``options_from``, from parsed options."""
+    return {name: values[prefix + name] for name in ("schemas", "waive", "max_event_bytes", "strict")}
+
+
 def request_fields(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     """The fields of a ``Request``, from parsed options."""
     names = ("shard", "timeout", "cores", "logical_date", "loop_facts", "engine", "airflow_url", "collector")
     given = {name: value for name in names if (value := values[prefix + name])}
-    return {**given, "config": dict(values[prefix + "config"] or ())}
+    return {
+        **given,
+        "only": tuple(values[prefix + "dag"] or ()),
+        "config": dict(values[prefix + "config"] or ()),
+    }
 
 
 def positive(text: str) -> int:

@@ -36,11 +36,60 @@ def test_a_file_whose_dag_is_missing_fails_with_a_suggestion_unless_only_some_da
     assert names(cases.plan(dags("orders"), [file("ordres")], whole=False)) == ["orders"]
 
 
-def test_an_import_error_is_excused_only_by_its_own_skipped_scenario(tmp_path):
-    (new := tmp_path / "a.py").write_text('DAG("new")')
-    (broken := tmp_path / "b.py").write_text('DAG("newer")')
-    files = [file("new", 'requires: {airflow: ">=9"}\nruns: [{task: work}]'), file("newer")]
-    assert list(cases.excused({new: "", broken: ""}, files)) == [new]
+SKIPPED = 'requires: {airflow: ">=9"}\nruns: [{task: work}]'
+
+
+@pytest.mark.parametrize(
+    ("source", "excused"),
+    [
+        ('DAG("new")', True),
+        ('ID = "new"\nwith models.DAG(dag_id=ID): pass', True),
+        ("@dag(schedule=None)\ndef new(): pass", True),
+        ('DAG("new"); DAG("helper__notrigger")', True),
+        ('DAG("newer")', False),
+        ('TARGET = "new"\nDAG("nightly")', False),
+        ('DAG("new"); DAG("nightly")', False),
+        ('DAG("new"); DAG(f"{team}_etl")', False),
+        ('DAG("new"', False),
+    ],
+)
+def test_an_import_error_is_excused_only_if_each_of_the_files_dags_is_skipped(tmp_path, source, excused):
+    (path := tmp_path / "broken.py").write_text(source)
+    found = list(cases.plan({}, [file("new", SKIPPED)], whole=True, errors={path: "ImportError"}))
+    assert [case.fault.rule for case in found if not case.skip] == ([] if excused else ["unusable-input"])
+    assert [case.name for case in found if case.skip] == ["new"]
+
+
+def test_a_broken_file_fails_its_own_scenarios_and_only_when_they_are_asked_for(tmp_path):
+    (path := tmp_path / "broken.py").write_text('DAG("orders_eu")')
+    planned = list(cases.plan(dags("a"), [file("orders_eu")], whole=True, errors={path: "ImportError"}))
+    assert [(case.name, case.runnable) for case in planned] == [("a", True), ("orders_eu", False)]
+    assert names(cases.named(planned, ["a"], {})) == ["a"]
+    planned = list(cases.plan(dags("a"), [], whole=True, errors={path: "ImportError"}))
+    assert [case.source for case in cases.named(planned, ["orders_*"], {})] == [path]
+    with pytest.raises(
+        LineproofError, match=r"(?s)no scenario 'b'.*broken\.py does not import:\n  ImportError"
+    ):
+        cases.named(planned, ["b"], {})
+
+
+def test_each_named_scenario_is_a_case():
+    files = [file("a"), *(file("a", f"scenario: {name}\nconf: {{n: {name}}}") for name in ("full", "empty"))]
+    planned = list(cases.plan(dags("a"), files, whole=True))
+    assert [(case.name, case.scenario.setup.conf, len(case.files)) for case in planned] == [
+        ("a", {}, 1),
+        ("a[full]", {"n": "full"}, 1),
+        ("a[empty]", {"n": "empty"}, 1),
+    ]
+    assert names(cases.named(planned, ["a[full]"], {})) == ["a[full]"]
+    assert cases.named(planned, ["a"], {}) == planned
+
+
+def test_asking_for_a_dag_that_runs_inside_another_scenario_says_so():
+    found = dags("parent", "child")
+    planned = list(cases.plan(found, [file("parent", "runs: [{dag: child}]")], whole=True))
+    with pytest.raises(LineproofError, match="the DAG 'child' runs inside the scenario 'parent'"):
+        cases.named(planned, ["child"], found)
 
 
 @given(st.sets(st.text("abc", min_size=1), max_size=12), st.integers(1, 5))
@@ -58,9 +107,9 @@ def test_a_triggered_dag_stays_in_the_shard_of_its_trigger():
 
 def test_a_name_that_selects_nothing_is_an_error():
     planned = list(cases.plan(dags("orders", "other"), [], whole=True))
-    assert names(cases.select(planned, Request(only=("ord*",)))) == ["orders"]
+    assert names(cases.named(planned, ["ord*"], {})) == ["orders"]
     with pytest.raises(LineproofError, match=r"there is no scenario 'order'\. Did you mean 'orders'\?"):
-        cases.select(planned, Request(only=("other", "order")))
+        cases.named(planned, ["other", "order"], {})
 
 
 def test_loop_facts_enrich_every_scenario_once():

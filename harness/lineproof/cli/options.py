@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from lineproof.arguments import positive
+from lineproof import arguments
 from lineproof.model.findings import Verdict
 from lineproof.output.text.data import verdict_json
 from lineproof.output.text.github import github_annotations, on_github
@@ -23,36 +23,13 @@ def add_verify_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_rule_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--schemas",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="also check facets against the JSON Schemas in this folder",
-    )
-    parser.add_argument(
-        "--waive",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("RULE", "JOB", "REASON"),
-        help="set aside one rule's findings for one job; * in JOB stands for any text",
-    )
-    parser.add_argument(
-        "--max-event-bytes", type=positive, metavar="N", help="the size budget of one event (default: 1 MiB)"
-    )
+    arguments.add_rule_options(parser.add_argument, "--")
 
 
 def verify_options(args: argparse.Namespace, settings: Settings) -> Options:
     """The command line's options on top of the project's settings."""
-    return options_from(
-        settings,
-        schemas=args.schemas,
-        waive=args.waive,
-        max_event_bytes=args.max_event_bytes,
-        expected=getattr(args, "expected", None),
-    )
+    fields = arguments.rule_fields(vars(args), "")
+    return options_from(settings, expected=getattr(args, "expected", None), **fields)
 
 
 def show(verdict: Verdict, args: argparse.Namespace, *, scenarios: bool = False) -> int:

@@ -23,9 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_verify_options(parser)
     add_run_options(parser.add_argument, "--")
-    parser.add_argument(
-        "--dag", action="append", default=[], metavar="ID", help="run only this DAG; * stands for any text"
-    )
     parser.add_argument("--watch", action="store_true", help="stay, and redo what each saved file affects")
 
 
@@ -33,9 +30,7 @@ def execute(args: argparse.Namespace) -> int:
     # CI cancels a job with SIGTERM, and an existing Airflow must still be left as it was found.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings()
-    request = Request(
-        tuple(args.paths), args.expected, only=tuple(args.dag), **request_fields(vars(args), "")
-    )
+    request = Request(tuple(args.paths), args.expected, **request_fields(vars(args), ""))
     if args.watch and request.airflow_url:
         raise LineproofError("--watch needs the local engine, and cannot go with --airflow-url")
     outputs.prepare(args.events_out, args.report)

@@ -263,6 +263,10 @@ class SharedFile:
     #: As in `ExpectedFile`.
     undecided: tuple[tuple[str, Location], ...] = ()
 
+    def is_in(self, expected: Path | None) -> bool:
+        """Whether ``expected`` is its folder. One file, or a folder below, is only a part of the project."""
+        return bool(self.path and expected and self.path.parent.resolve() == expected.resolve())
+
     @property
     def blocks(self) -> tuple[tuple[str, Location], ...]:
         """The name, such as ``all_tasks.fail``, and the place of each event template in its sections."""

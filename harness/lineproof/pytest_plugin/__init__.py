@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from lineproof.arguments import add_run_options
+from lineproof.arguments import add_rule_options, add_run_options
 
 if TYPE_CHECKING:
     from lineproof.pytest_plugin.fixture import RunDag
@@ -19,6 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--lineproof-dags", type=Path, action="append", metavar="PATH", help="DAG files or folders")
     add("--lineproof-expected", type=Path, metavar="PATH", help="an expected file, or a folder of them")
     add_run_options(add, "--lineproof-")
+    add_rule_options(add, "--lineproof-")
     add("--lineproof-record", action="store_true", help="write the expected files that are missing")
     add("--lineproof-update", action="store_true", help="record, and also update files that no longer hold")
 

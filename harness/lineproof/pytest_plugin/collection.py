@@ -15,20 +15,26 @@ from lineproof.pytest_plugin.project import Project
 from lineproof.suite import Case
 
 
-class ScenarioItem(pytest.Item):
-    def __init__(self, *, case: Case, run: Callable[[ScenarioItem], None], **node: Any) -> None:
-        super().__init__(**node)
-        self.case = case
-        self._run = run
-        self.add_marker("lineproof")
-        if case.skip:
-            self.add_marker(pytest.mark.skip(reason=case.skip))
+class ScenarioItem(pytest.Function):
+    """A function, so that pytest gives it fixtures."""
 
-    def runtest(self) -> None:
-        try:
-            self._run(self)
-        except LineproofError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+    def __init__(self, *, case: Case, run: Callable[[ScenarioItem], None], **node: Any) -> None:
+        def scenario() -> None:
+            try:
+                run(self)
+            except LineproofError as error:
+                raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+        super().__init__(callobj=scenario, **node)
+        self.case = case
+        self.add_marker("lineproof")
+        # Scenarios run side by side, so a fixture that wraps one test cannot wrap a scenario.
+        definitions = self._fixtureinfo.name2fixturedefs
+        self.fixturenames[:] = [
+            name
+            for name in self.fixturenames
+            if name not in definitions or definitions[name][-1].scope == "session"
+        ]
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"scenario {self.name}"
@@ -64,8 +70,6 @@ class Collection:
             if first:
                 raise self._project.cases
             return []
-        if path in self._project.suite.errors:
-            raise LineproofError(self._project.suite.import_error(path))
         return [case for case in self._by_file[path] if self._owners.setdefault(case.name, path) == path]
 
     @cached_property
@@ -114,7 +118,7 @@ class Collection:
         if not (project.request.paths or project.expected.exists() or any(map(Path.exists, project.roots))):
             return  # only the fixture is in use, with DAGs from elsewhere
         broken = isinstance(project.cases, LineproofError)
-        paths = project.roots[:1] if broken else [*project.suite.errors, *self._by_file]
+        paths = project.roots[:1] if broken else list(self._by_file)
         for path in paths:
             if path not in self._asked:
                 items.extend(session.genitems(self._collector(session, path)))

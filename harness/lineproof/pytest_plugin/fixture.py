@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -13,14 +15,14 @@ from typing import Any
 import pytest
 
 from lineproof.captures import Capture
-from lineproof.engine.local.engine import LocalEngine
-from lineproof.expected import ExpectedFile
+from lineproof.expected import ExpectedFile, expand_setup, load_shared
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario, Setup, Step
 from lineproof.output.text.text import findings_text
 from lineproof.pytest_plugin.project import project_of
 from lineproof.settings import as_text
 from lineproof.suite import Suite
+from lineproof.suite.engines import parses_dags
 from lineproof.verify import verify
 
 
@@ -30,7 +32,10 @@ class RunDag(ExitStack):
     def __init__(self, config: pytest.Config) -> None:
         super().__init__()
         self._project = project_of(config)
-        self._others: dict[Path, Suite] = {}
+        self._others: dict[Path | None, Suite] = {}
+        # A capture outlives its engine, which is restarted when the environment changes.
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="lineproof-")))
+        self._numbers = itertools.count()
 
     def __call__(
         self,
@@ -45,6 +50,8 @@ class RunDag(ExitStack):
     ) -> Capture:
         """Run a DAG and return its capture. ``setup`` takes the other fields of ``Setup``.
 
+        The setup in the project's ``_shared.yaml`` applies, where the arguments do not replace it.
+
         The test fails if the DAG run does not end in ``state`` or breaks a default rule, unless ``check`` is
         false. ``dags`` is a file or folder to take the DAG from, in place of the project's.
         """
@@ -53,7 +60,7 @@ class RunDag(ExitStack):
         scenario = Scenario(dag_id, dag_id, Setup(config=settings, steps=tuple(steps), **setup))
         try:
             suite = self._suite(dags)
-            capture = self._capture(suite, scenario)
+            capture = self._capture(suite, replace(scenario, setup=self._over_shared(scenario.setup, suite)))
         except LineproofError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if check:
@@ -64,20 +71,40 @@ class RunDag(ExitStack):
         return capture
 
     def _suite(self, dags: str | Path | None) -> Suite:
+        """A suite whose engine has the environment as it is now, with all that fixtures have exported."""
+        project = self._project
         if dags is None:
-            return self._project.suite
-        path = Path(dags).resolve()
+            project.refresh()
+            if not project.suite.outdated or project.request.airflow_url:
+                return project.suite
+        path = Path(dags).resolve() if dags else None
         if path not in self._others:
-            request = replace(self._project.request, paths=(path,))
-            self._others[path] = self.enter_context(Suite(request, self._project.settings, recording=True))
+            request = replace(project.request, paths=(path,)) if path else project.request
+            suite = Suite(request, project.settings, project.options, recording=True)
+            self._others[path] = self.enter_context(suite)
+        elif self._others[path].outdated:
+            self._others[path].restart()
         return self._others[path]
 
     @staticmethod
-    def _capture(suite: Suite, scenario: Scenario) -> Capture:
+    def _over_shared(own: Setup, suite: Suite) -> Setup:
+        if suite.expected is None:
+            return own
+        engine = suite.engine
+        shared = expand_setup(load_shared(suite.expected, airflow=engine.airflow, provider=engine.provider))
+        default = Setup()
+        given = {
+            f.name: value for f in fields(own) if (value := getattr(own, f.name)) != getattr(default, f.name)
+        }
+        for name in ("config", "connections", "variables", "env"):
+            given[name] = {**getattr(shared, name), **getattr(own, name)}
+        return replace(shared, **{**given, "stubs": (*own.stubs, *shared.stubs)})
+
+    def _capture(self, suite: Suite, scenario: Scenario) -> Capture:
         engine = suite.engine
         if reason := engine.unsupported(scenario):
             pytest.skip(reason)
-        if isinstance(engine, LocalEngine):
+        if parses_dags(engine):
             found = engine.survey([scenario.setup])
             if scenario.dag_id not in found.dags:
                 close = [
@@ -90,4 +117,5 @@ class RunDag(ExitStack):
             outcome = engine.result(engine.submit(scenario, urgent=True))
         else:
             (outcome,) = engine.run([scenario])
-        return Capture(outcome.events, outcome.ledger, name=scenario.name)
+        events = shutil.copyfile(outcome.events, self._folder / f"{next(self._numbers)}.jsonl")
+        return Capture(events, outcome.ledger, name=scenario.name)

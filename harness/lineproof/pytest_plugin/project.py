@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from lineproof.arguments import request_fields
+from lineproof.arguments import request_fields, rule_fields
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Outcome
 from lineproof.settings import load_settings
 from lineproof.suite import Case, Request, Suite
+from lineproof.verify import Options, options_from
 
 
 class Project:
@@ -35,33 +36,65 @@ class Project:
         self.expected = (self.request.expected or self.settings.expected).resolve()
         #: The cases that this process is known to need.
         self.selected: list[Case] = []
+        self._restarted = False
         self._arrived: dict[str, Outcome] = {}
 
     @cached_property
+    def options(self) -> Options:
+        return options_from(self.settings, **rule_fields(vars(self._config.option), "lineproof_"))
+
+    @cached_property
     def suite(self) -> Suite:
-        suite = Suite(self.request, self.settings, recording=self.recording)
+        suite = Suite(self.request, self.settings, self.options, recording=self.recording)
         self._config.add_cleanup(suite.close)
         return suite
 
     @cached_property
     def cases(self) -> list[Case] | LineproofError:
+        """The cases that are collected, before any fixture has run."""
         try:
-            found = self.suite.cases()
+            return self._plan()
         except LineproofError as error:
             return error
+
+    def _plan(self) -> list[Case]:
         # A triggered DAG is recorded in the file of the DAG that triggers it.
-        return [case for case in found if not (self.recording and case.follows)]
+        return [case for case in self.suite.cases() if not (self.recording and case.follows)]
+
+    @cached_property
+    def current(self) -> dict[str, Case]:
+        """The cases that run, by name. They are planned anew if fixtures have changed the environment."""
+        collected = self.cases
+        self.refresh()
+        if self._restarted or isinstance(collected, LineproofError):
+            collected = self._plan()
+        return {case.name: case for case in collected}
+
+    def refresh(self) -> None:
+        """Restart the engine if the environment has changed, unless scenarios are running on it."""
+        if self.suite.outdated and "current" not in vars(self):
+            self._restarted = True
+            self.suite.restart()
+
+    @cached_property
+    def late(self) -> list[Case]:
+        """The cases that only the fixtures brought about, and that therefore have no test."""
+        collected = () if isinstance(self.cases, LineproofError) else self.cases
+        known = {case.name for case in collected}
+        return [case for case in self.current.values() if case.name not in known]
 
     def outcome(self, case: Case) -> Outcome:
         """Run a case, once. The first call starts all that are selected, to run side by side."""
+        scenario = self.current[case.name].scenario
         while case.name not in self._arrived:
-            outcome = next(self._coming, None) or next(self.suite.engine.run([case.scenario]))
+            outcome = next(self._coming, None) or next(self.suite.engine.run([scenario]))
             self._arrived[outcome.scenario.name] = outcome
         return self._arrived[case.name]
 
     @cached_property
     def _coming(self) -> Iterator[Outcome]:
-        return self.suite.engine.run(case.scenario for case in self.selected if case.runnable)
+        chosen = (self.current.get(case.name) for case in self.selected)
+        return self.suite.engine.run(case.scenario for case in chosen if case and case.runnable)
 
     def holds_dags(self, path: Path) -> bool:
         name = path.name

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import shutil
 import signal
 import tempfile
 from dataclasses import replace
+from hashlib import blake2b
 from os.path import relpath
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 from lineproof.captures import Capture
 from lineproof.model.errors import LineproofError
-from lineproof.model.findings import Verdict
+from lineproof.model.findings import Finding, Verdict
+from lineproof.model.ledger import Ledger
 from lineproof.output.text.github import github_annotations, on_github
 from lineproof.output.text.text import findings_text, summary
 from lineproof.pytest_plugin.collection import Collection, ScenarioItem
 from lineproof.pytest_plugin.project import Project, project_of
 from lineproof.suite import Case, kept, outputs
-from lineproof.verify import options_from, unused_waivers
+from lineproof.suite.ending import Ending
+from lineproof.verify.conclusion import not_run
 
 
 def activate(config: pytest.Config) -> None:
@@ -29,6 +33,7 @@ def activate(config: pytest.Config) -> None:
     try:
         project = project_of(config)
         outputs.prepare(option.lineproof_events_out, option.lineproof_report)
+        project.options  # noqa: B018 (a wrong waiver is a usage error)
     except (LineproofError, OSError) as error:
         raise pytest.UsageError(f"lineproof: {error}") from None
     if option.lineproof_airflow_url and getattr(option, "numprocesses", None):
@@ -39,6 +44,20 @@ def activate(config: pytest.Config) -> None:
     session = _Session(config, project)
     config.pluginmanager.register(session, "lineproof-session")
     config.pluginmanager.register(Collection(project, session.run), "lineproof-collection")
+
+
+class _Result(NamedTuple):
+    name: str
+    verdict: Verdict
+    #: The events' file, the ledger and the name, if an output needs them.
+    capture: tuple[Path, Ledger | None, str] | None
+
+
+class _Plan(NamedTuple):
+    ending: Ending
+    #: The names of all cases, and of those that have no test.
+    names: list[str]
+    late: list[str]
 
 
 class _Session:
@@ -53,6 +72,7 @@ class _Session:
         if not self._worker:
             config.add_cleanup(lambda: shutil.rmtree(self._results, ignore_errors=True))
         self._lines: list[str] = []
+        self._passed = 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -61,20 +81,36 @@ class _Session:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if not self._worker:  # which cannot know what it will be given
             self._project.selected = [item.case for item in session.items if isinstance(item, ScenarioItem)]
+        if self._project.request.shard and vars(self._project).get("cases") == []:
+            self._store_plan([], [])
 
     def run(self, item: ScenarioItem) -> None:
-        suite, case = self._project.suite, item.case
+        project = self._project
+        # A DAG file may import only now that the fixtures have run. Its test then runs its scenarios.
+        cases = [project.current[item.case.name]] if item.case.name in project.current else []
+        cases += [case for case in project.late if item.case.defines and case.source == item.case.source]
+        if not cases and not item.case.defines:
+            raise LineproofError("this scenario was collected, but is gone now that the fixtures have run")
+        verdict = Verdict.total(map(self._verdict, cases))
+        text = findings_text(verdict.findings)
+        if not verdict.ok:
+            files = [file for c in cases if (file := kept.file_for(project.suite.kept, c.name)).is_file()]
+            again = files and kept.command(files, project.suite.expected)
+            pytest.fail(text + (f"\n\nTo verify this capture again: {again}" if again else ""), pytrace=False)
+        if verdict.scenarios and not any(one.status == "passed" for one in verdict.scenarios):
+            first = verdict.scenarios[0]
+            pytest.skip(f"{'not run: ' * (first.status == 'not-run')}{first.reason}")
+        item.add_report_section("call", "lineproof", text)
+
+    def _verdict(self, case: Case) -> Verdict:
+        suite = self._project.suite
         capture = suite.capture(self._project.outcome(case)) if case.runnable else None
         written = Verdict()
         if capture and self._project.recording:
             case, written = self._recorded(case, capture)
         verdict = suite.judge(case, capture) + written
         self._store(case, verdict, capture)
-        text = findings_text(verdict.findings)
-        if not verdict.ok:
-            again = capture and kept.command([Path(capture.name)], suite.expected)
-            pytest.fail(text + (f"\n\nTo verify this capture again: {again}" if again else ""), pytrace=False)
-        item.add_report_section("call", "lineproof", text)
+        return verdict
 
     def _recorded(self, case: Case, capture: Capture) -> tuple[Case, Verdict]:
         """Write or update the case's file. Return the case as the file has it, and what was written."""
@@ -105,37 +141,56 @@ class _Session:
         return replace(case, files=files or case.files), Verdict(notes=notes)
 
     def _store(self, case: Case, verdict: Verdict, capture: Capture | None) -> None:
-        option, suite = self._config.option, self._project.suite
-        file = kept.file_for(self._results, case.name)
-        wanted = capture and (option.lineproof_events_out or option.lineproof_report)
-        if capture and wanted:
+        option, project = self._config.option, self._project
+        file = self._results / f"{blake2b(case.name.encode(), digest_size=16).hexdigest()}.jsonl"
+        saved = None
+        if capture and (option.lineproof_events_out or option.lineproof_report):
             shutil.copyfile(capture.path, file)
-        cases = self._project.cases
-        runnable = sum(not one.skip for one in cases) if isinstance(cases, list) else None
-        result = (
-            verdict + Verdict(notes=suite.engine.notes),
-            (file, capture.ledger, capture.name) if capture and wanted else None,
-            runnable if suite.whole else None,
-        )
-        file.with_suffix(".pickle").write_bytes(pickle.dumps(result))
+            saved = file, capture.ledger, capture.name
+        file.with_suffix(".pickle").write_bytes(pickle.dumps(_Result(case.name, verdict, saved)))
+        self._store_plan(list(project.current), [late.name for late in project.late])
+
+    def _store_plan(self, names: list[str], late: list[str]) -> None:
+        file = self._results / f"{os.getpid()}.plan"
+        if not file.exists():
+            file.write_bytes(pickle.dumps(_Plan(self._project.suite.ending(), names, late)))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._passed += report.when == "call" and report.passed
+
+    def _concluded(self, plan: _Plan, results: list[_Result], total: Verdict) -> Verdict:
+        ending, done = plan.ending, {result.name for result in results}
+        missing = [name for name in plan.names if name not in done]
+        if missing and self._passed:  # the user chose tests, some of which ran
+            ending = replace(ending, must_run=False)
+        verdict = ending.verdict(total, complete=not missing)
+        if set(missing) <= set(plan.late):
+            message = "this DAG appears only after the fixtures have run, so it has no test"
+            for name in missing:
+                fault = Finding("not-evaluated", message, job=name, hint="Give it an expected file.")
+                verdict += not_run(name, (), ending.options, fault)
+        return verdict
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        results = [pickle.loads(file.read_bytes()) for file in sorted(self._results.glob("*.pickle"))]
-        if self._worker or not results:
+        plans = list(self._results.glob("*.plan"))
+        if self._worker or not plans:
             return
-        total = sum((verdict for verdict, _, _ in results), Verdict())
-        idle = unused_waivers(
-            total, options_from(self._project.settings), whole=results[0][2] == len(results)
-        )
-        if not idle.ok and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        total += idle
+        results: list[_Result] = [pickle.loads(file.read_bytes()) for file in self._results.glob("*.pickle")]
+        results.sort(key=lambda result: result.name)
+        total = Verdict.total(result.verdict for result in results)
+        ending = self._concluded(pickle.loads(plans[0].read_bytes()), results, total)
+        total += ending
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:  # an empty shard
+            session.exitstatus = pytest.ExitCode.OK
+        session.exitstatus = max(session.exitstatus, total.exit_status)
         captures = [
-            Capture(path, ledger, name=name) for path, ledger, name in filter(None, (r[1] for r in results))
+            Capture(path, ledger, name=name)
+            for path, ledger, name in filter(None, (r.capture for r in results))
         ]
         self._write(captures, total)
-        passing = [finding for finding in total.findings if finding.severity != "error"]
-        self._lines = [findings_text([*passing, *idle.findings]), summary(replace(total, scenarios=()))]
+        # Pytest has shown the findings of each test that failed.
+        passing = [f for result in results if result.verdict.ok for f in result.verdict.findings]
+        self._lines = [findings_text([*passing, *ending.findings]), summary(total)]
         if enriched := [scenario.name for scenario in total.scenarios if scenario.enriched]:
             self._lines.insert(1, f"Events enriched by the loop-facts add-on: {', '.join(enriched)}")
         self._lines += github_annotations(total.findings) if on_github() else ()

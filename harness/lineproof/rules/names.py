@@ -66,6 +66,7 @@ UNWAIVABLE = frozenset(
     {
         "no-events",
         "wrong-ledger",
+        "unusable-input",
         "not-evaluated",
         "nothing-checked",
         "unknown-version",

@@ -11,6 +11,8 @@ from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lineproof.model.errors import LineproofError
+
 if TYPE_CHECKING:
     from lineproof.captures import Capture
 
@@ -24,19 +26,26 @@ def new_folder() -> Path:
 
 
 def file_for(folder: Path, scenario: str) -> Path:
-    return folder / f"{scenario.replace('[', '.').removesuffix(']')}.jsonl"
+    """``etl.jsonl`` or ``etl@full.jsonl``. No DAG id holds an ``@``."""
+    return folder / f"{scenario.replace('[', '@').removesuffix(']')}.jsonl"
 
 
-def keep(capture: Capture) -> None:
+def keep(capture: Capture) -> str | None:
+    """Save the capture under its name. Return why that failed, which must not hide its findings."""
     from lineproof.captures import save
 
     file = Path(capture.name)
-    if not file.parent.exists():
-        for old in sorted(_ROOT.glob("run-*"))[: 1 - _RUNS_KEPT]:
-            shutil.rmtree(old, ignore_errors=True)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        (_ROOT / ".gitignore").write_text("*\n")
-    save([capture], file)
+    try:
+        if not file.parent.exists():
+            for old in sorted(_ROOT.glob("run-*"))[: 1 - _RUNS_KEPT]:
+                shutil.rmtree(old, ignore_errors=True)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            (_ROOT / ".gitignore").write_text("*\n")
+        save([capture], file)
+    except (OSError, LineproofError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        return f"The captures with findings could not be kept in {_ROOT} ({reason}). --events-out saves them."
+    return None
 
 
 def command(files: Sequence[Path], expected: Path | None) -> str:

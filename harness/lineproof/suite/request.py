@@ -30,6 +30,8 @@ class Request:
     logical_date: datetime | None = None
     #: Run every scenario with the loop-facts add-on.
     loop_facts: bool = False
+    #: Whether warnings, and checks that were not evaluated, fail too.
+    strict: bool = False
     #: ``local``, or ``stock`` for Airflow's own services.
     engine: str = "local"
     #: An existing Airflow to run on, and where it sends its events.

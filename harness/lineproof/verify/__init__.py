@@ -61,10 +61,7 @@ def verify_all(captures: Sequence[Capture], expected: Path | None, options: Opti
     idle = [file for name, file in unused.items() if name not in used]
     total = Verdict.total([*verdicts, _without_events(idle, options)])
     shared = _shared(expected, captures) if expected and captures else None
-    # One file, or one folder below the shared file, is not the whole project.
-    all_files = bool(
-        expected and shared and shared.path and shared.path.parent.resolve() == expected.resolve()
-    )
+    all_files = bool(shared and shared.is_in(expected))
     total += conclude(
         total, options, whole=not options.partial, shared=shared, captures=captures, all_files=all_files
     )

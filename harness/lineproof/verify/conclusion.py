@@ -65,9 +65,16 @@ def not_run(name: str, files: Iterable[ExpectedFile], options: Options, cause: F
     return account.verdict(ScenarioVerdict(name, "skipped", cause.message))
 
 
-def nothing_checked(message: str, options: Options, hint: str | None = None) -> Verdict:
+def left_out(name: str, files: Iterable[ExpectedFile], reason: str) -> Verdict:
+    """The verdict of a scenario that the user's selection leaves out, which fails no run."""
+    account = Account(name)
+    account.not_evaluated((check for file in files for check in checks_of(file)), reason)
+    return account.verdict(ScenarioVerdict(name, "not-run", reason))
+
+
+def nothing_checked(message: str, options: Options) -> Verdict:
     account = Account(strict=options.strict)
-    account.check("anything checked", [Finding("nothing-checked", message, hint=hint)])
+    account.check("anything checked", [Finding("nothing-checked", message)])
     return account.verdict()
 
 
@@ -77,4 +84,4 @@ def all_skipped(total: Verdict, options: Options) -> Verdict:
         return Verdict()
     first = total.scenarios[0]
     message = f"every scenario was skipped, so nothing was checked. {first.name}: {first.reason}"
-    return nothing_checked(message, options, "Check the versions under `requires`.")
+    return nothing_checked(message, options)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lineproof.model.errors import LineproofError
-from lineproof.model.findings import Location
+from lineproof.model.findings import CheckResult, Location
 from lineproof.rules.leaks import DEFAULT_MAX_EVENT_BYTES
 from lineproof.rules.names import RULES, UNWAIVABLE
 from lineproof.rules.waivers import WaiverRule
@@ -35,6 +35,8 @@ class Options:
     project_jobs: frozenset[str] | None = None
     #: The arguments with which ``lineproof record`` finds the scenario. By default, the capture's name.
     record_from: tuple[str, ...] = ()
+    #: Checks of the scenario's setup, which only the suite that ran it can make.
+    setup_checks: tuple[CheckResult, ...] = ()
 
 
 def options_from(

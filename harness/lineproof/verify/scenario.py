@@ -42,6 +42,8 @@ class ScenarioChecker:
     def verify(self, rule_results: Iterable[CheckResult]) -> Verdict:
         part, account = self._part, self.account
         cut_short = self._check_dag_run()
+        if part.record:
+            account.add(self._options.setup_checks)
         for result in rule_results:
             self._check(result.name, result.findings)
         if part.ambiguous:
