@@ -49,7 +49,9 @@ class Expression:
         if type(given) is bool:
             verdict = given or self.cannot_fail
         else:
-            verdict = (self.echoes and same(given, value)) or (type(given) is str and given.lower() == "true")
+            # A filter that finds nothing in an empty list has not found what it looked for.
+            echoed = self.echoes and same(given, value) and (self.cannot_fail or given not in ([], {}))
+            verdict = echoed or (type(given) is str and given.lower() == "true")
         if remembered is not None and len(remembered) < _REMEMBERED:
             remembered[value] = verdict
         return verdict
