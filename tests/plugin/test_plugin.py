@@ -13,7 +13,7 @@ def test_a_project_that_does_not_use_lineproof_is_left_alone(pytester):
 
         def test_only_the_options_are_loaded():
             loaded = {n for n in sys.modules if n.startswith(("lineproof", "airflow", "openlineage"))}
-            assert loaded == {"lineproof", "lineproof.arguments", "lineproof.pytest_plugin"}
+            assert {n.split(".")[1] for n in loaded - {"lineproof"}} == {"arguments", "model", "pytest_plugin"}
     """)
     result = pytester.runpytest_subprocess()
     result.assert_outcomes(passed=2)
@@ -133,11 +133,50 @@ def test_selection(pytester, project, arguments, collected):
 
 
 @pytest.mark.airflow
-def test_a_dag_that_does_not_import_is_a_collection_error(pytester, project):
+def test_a_dag_that_does_not_import_is_status_2_and_the_others_still_run(pytester, project):
     write(project / "dags/bad.py", "from airflow import DAG\nimport no_such_module")
-    result = pytester.runpytest_subprocess()
+    result = pytester.runpytest_subprocess("dags/bad.py", "dags/right.py")
     assert result.ret == 2
-    result.stdout.fnmatch_lines(["dags/bad.py does not import:", "*No module named 'no_such_module'"])
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*dags/bad.py does not import", "*No module named 'no_such_module'"])
+
+
+@pytest.mark.airflow
+def test_selecting_only_skipped_scenarios_fails(pytester, project):
+    result = pytester.runpytest_subprocess("-k", "later")
+    assert result.ret == 1
+    result.assert_outcomes(skipped=1)
+    result.stdout.fnmatch_lines(["error [[]nothing-checked[]] every scenario was skipped*"])
+
+
+@pytest.mark.airflow
+@pytest.mark.parametrize(
+    "workers", [[], pytest.param(["-n", "2"], marks=pytest.mark.slow)], ids=["alone", "xdist"]
+)
+def test_session_fixtures_reach_imports_setup_and_tasks(pytester, real_cache, workers):
+    root = pytester.path
+    pytester.makeconftest("""
+        import os, pytest
+
+        @pytest.fixture(scope="session", autouse=True)
+        def service():
+            os.environ["SERVICE_PORT"] = "5433"
+
+        @pytest.fixture(autouse=True)
+        def for_each_test(request):
+            assert not request.node.get_closest_marker("lineproof")
+    """)
+    body = "assert (PORT, os.environ['URL']) == ('5433', 'db:5433') and dag_run.conf['mode'] != 'bad'"
+    write_dag(root, "etl", body, top="PORT = os.environ['SERVICE_PORT']")
+    write(root / "expected_events/_shared.yaml", "env: {URL: 'db:${SERVICE_PORT}'}")
+    write_expected(root, "etl", "conf: {mode: full}\nruns: [{task: work}]")
+    bad = "dag: etl\nscenario: bad\nconf: {mode: bad}\nstate: failed\nruns: [{task: work, ends: FAIL}]"
+    write(root / "expected_events/etl_bad.yaml", bad)
+    write(root / "test_own.py", "def test_it(run_dag): run_dag('etl', conf={'mode': 'own'})")
+    result = pytester.runpytest_subprocess("-v", *workers)
+    result.assert_outcomes(passed=3)
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*dags/etl.py::etl[[]bad[]]*"])
 
 
 @pytest.mark.airflow

@@ -67,6 +67,7 @@ UNWAIVABLE = frozenset(
         "no-events",
         "wrong-ledger",
         "unusable-input",
+        "unused-stub",
         "not-evaluated",
         "nothing-checked",
         "unknown-version",
