@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lineproof.engine.task_plugin import TaskSetup, children
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -47,9 +48,14 @@ class Scheduler(ABC):
         """In a fork: what the DAG processor does with the scheduler's requests for callbacks."""
 
     def run_callbacks(self) -> None:
+        def call_back() -> None:
+            if current := TaskSetup.current():
+                children.redirect(current.transport, current.folder)
+            self.call_back(requests)
+
         requests, self._callbacks = self._callbacks, []
         if requests:
-            processes.Child("running callbacks", lambda: self.call_back(requests)).result()
+            processes.Child("running callbacks", call_back).result()
 
     def collect(self) -> bool:
         """Take in the workers' results, and say whether one has finished."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import selectors
+from lineproof.engine import patches
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ def run(requests: Sequence[Any]) -> None:
 
     manager = DagFileProcessorManager(max_runs=1)
     manager._dag_bundles = list(DagBundlesManager().get_all_dag_bundles())
+    manager.selector = selectors.DefaultSelector()
     for request in requests:
         manager._add_callback_to_queue(request)
         manager._start_new_processes()
