@@ -33,6 +33,8 @@ def test_lineproof_run_passes_it(provider_suite, workdir):  # noqa: F811
     assert Counter(finding["rule"] for finding in verdict["findings"]) == {
         "field-mismatch": 5,
         "invalid-event": 4,
+        "duplicate-dataset": 1,
+        "extraction-error": 1,
         "provider-warning": 1,
     }
     assert all(f["hint"].startswith("A known mistake in the provider's suite") for f in verdict["findings"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, islice
 from os.path import abspath, realpath
 from pathlib import Path
 
@@ -53,7 +53,8 @@ def check_outputs(
             if _same(path, source):
                 raise _refusal(path, "it is an input of this command")
         is_source = path.exists() and path.suffix.lower() in _SOURCE_SUFFIXES
-        is_source = is_source and not path.name.endswith(LEDGER_SUFFIX)
+        # What an earlier run saved is no source, though its name may end in .json.
+        is_source = is_source and not path.name.endswith(LEDGER_SUFFIX) and not ledger_path(path).exists()
         # Every file in a capture's folder is read as events, so a new one would spoil it too.
         for folder in (*read_captures, *(read_inputs if is_source else ())):
             if _inside(path, folder):
@@ -86,11 +87,15 @@ def _other_owner(events: Path) -> Path | None:
     ledger = ledger_path(events)
     for suffix in _EVENT_SUFFIXES:
         other = ledger.parent / (ledger.name.removesuffix(LEDGER_SUFFIX) + suffix)
-        if other.is_file() and not _same(other, events):
-            # A file of that name may be anything, such as findings saved as JSON.
-            with suppress(LineproofError, OSError):
-                for data, *_ in read_entries(other, str(other)):
-                    if "eventTime" in data or "run" in data:
-                        return other
-                    break
+        if not other.exists() or is_stream(other) or _same(other, events):
+            continue
+        if other.is_dir() or not other.stat().st_size:
+            if ledger.exists() and not events.exists():
+                return other
+            continue
+        # A file of that name may be anything, such as findings saved as JSON.
+        with suppress(LineproofError, OSError):
+            for data, *_ in islice(read_entries(other, str(other)), 1):
+                if "eventTime" in data or "run" in data:
+                    return other
     return None

@@ -7,17 +7,45 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from lineproof.catalog.values import CONVERSIONS
-from lineproof.expected.document import Table, listed, parse, read_text, suggestion
+from lineproof.expected.document import Table, listed, parse, read_text
 from lineproof.expected.versions import version_range
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.model.validation import Violation, first_violation
 
 VERSION = 1
 KINDS = ("dag", "task", "other")
 _BUILT_IN = Path(__file__).parent / "consumers"
-_PATH = re.compile(r"(eventTime|eventType|producer|schemaURL|job|run|inputs|outputs)(\[\]|\.[^.\[\]\s]+)*")
+
+
+def _table(**keys: Any) -> dict[str, Any]:
+    return {**_FILLED, "properties": keys, "additionalProperties": False}
+
+
+def _choice(choices: Collection[str]) -> dict[str, Any]:
+    return {"description": f"one of {', '.join(sorted(choices))}", "enum": list(choices)}
+
+
+_FILLED = {"description": "a table of keys and values", "type": "object", "minProperties": 1}
+_TEXT = {"description": "text", "type": "string"}
+_PATH = {
+    "description": "a path in an event, such as job.facets.ownership.owners[].name",
+    "type": "string",
+    "pattern": r"^(eventTime|eventType|producer|schemaURL|job|run|inputs|outputs)(\[\]|\.[^.\[\]\s]+)*$",
+}
+_SOURCE = _table(
+    **{"from": {**_PATH, "type": ["string", "array"], "items": _PATH}, "as": _choice(CONVERSIONS)},
+    assigned={"description": "true", "const": True},
+    event=_choice(("any", "start", "end")),
+    after=_PATH,
+    max_emails={"description": "a number above 0", "type": "integer", "minimum": 1},
+    if_empty={**_TEXT, "type": ["string", "object", "null"], "additionalProperties": _TEXT},
+)
+_ASSET = _table(type=_TEXT, properties={**_FILLED, "additionalProperties": _SOURCE})
+_SCHEMA = _table(version={}, name=_TEXT, **dict.fromkeys(KINDS, _ASSET | {"required": ["properties"]}))
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,75 +117,56 @@ def _read(path: Path) -> Consumer:
     if top.get("version", VERSION) != VERSION:
         message = f"this lineproof reads version {VERSION} of mapping files, not {top['version']!r}"
         raise LineproofError(message, top.at("version"))
-    _only(top, ("version", "name", *KINDS))
-    types = {kind: _asset_type(_table(top, kind), kind) for kind in KINDS if kind in top}
+    if violation := first_violation(_SCHEMA, top):
+        raise _error(top, violation)
+    types = {kind: _asset_type(top[kind], kind) for kind in KINDS if kind in top}
     if not types:
         raise LineproofError("describes no asset. Add dag, task or other", top.place)
-    return Consumer(_text(top, "name", path.stem), types)
+    return Consumer(top.get("name", path.stem), types)
+
+
+def _error(top: Table, violation: Violation) -> LineproofError:
+    node: Any = top
+    *parents, last = violation.path or ("",)
+    for step in parents:
+        node = node[step]
+    key = next((step for step in reversed(violation.path) if isinstance(step, str)), "a key")
+    problem = {
+        "unknown": f"unknown key {key!r}. {violation.wanted}",
+        "missing": f"`{key}` is missing",
+        "invalid": f"`{key}` must be {violation.wanted}",
+    }[violation.kind]
+    if violation.kind == "invalid" and isinstance(violation.value, str | int | float):
+        problem += f", not {violation.value!r}"
+    return LineproofError(problem, node.at(last))
 
 
 def _asset_type(table: Table, kind: str) -> AssetType:
-    _only(table, ("type", "properties"))
-    rows = _table(table, "properties")
-    return AssetType(_text(table, "type", kind), {name: _source(rows, name) for name in rows})
+    rows = table["properties"]
+    return AssetType(table.get("type", kind), {name: _source(rows, name) for name in rows})
 
 
 def _source(rows: Table, name: str) -> Source:
-    row = _table(rows, name)
-    _only(row, ("from", "assigned", "as", "event", "after", "max_emails", "if_empty"))
+    row = rows[name]
     if row == {"assigned": True}:
         return Source()
     if "assigned" in row or not row.get("from"):
         raise LineproofError(f"{name} needs either `from`, or `assigned: true` alone", rows.at(name))
-    conversion = _choice(row, "as", CONVERSIONS, "text")
-    limit = row.get("max_emails")
-    if limit is not None and (conversion != "owners" or type(limit) is not int or limit < 1):
-        raise LineproofError("max_emails is a number above 0, and needs `as: owners`", row.at("max_emails"))
+    if "max_emails" in row and row.get("as") != "owners":
+        raise LineproofError("`max_emails` needs `as: owners`", row.at("max_emails"))
     return Source(
-        tuple(_event_path(path, row.at("from")) for path in listed(row["from"])),
-        conversion,
-        _choice(row, "event", ("any", "start", "end"), "any"),
-        _event_path(row["after"], row.at("after")) if "after" in row else None,
-        limit,
-        _causes(row),
+        tuple(listed(row["from"])),
+        row.get("as", "text"),
+        row.get("event", "any"),
+        row.get("after"),
+        int(row["max_emails"]) if "max_emails" in row else None,
+        _causes(row.get("if_empty")),
     )
 
 
-def _causes(row: Table) -> tuple[tuple[str, str], ...]:
-    if not isinstance(causes := row.get("if_empty"), Table):
-        return () if causes is None else (("", _text(row, "if_empty", "")),)
+def _causes(causes: Table | str | None) -> tuple[tuple[str, str], ...]:
+    if not isinstance(causes, Table):
+        return () if causes is None else (("", causes),)
     for versions in causes:
         version_range(versions, causes.at(versions))
-    return tuple((versions, _text(causes, versions, "")) for versions in causes)
-
-
-def _event_path(path: object, place: Location) -> str:
-    if not isinstance(path, str) or not _PATH.fullmatch(path):
-        raise LineproofError(
-            f"{path!r} is not a path in an event, such as job.facets.ownership.owners[].name", place
-        )
-    return path
-
-
-def _table(parent: Table, key: str) -> Table:
-    if not isinstance(table := parent.get(key), Table) or not table:
-        raise LineproofError(f"{key} must hold keys and values", parent.at(key))
-    return table
-
-
-def _text(parent: Table, key: str, default: str) -> str:
-    if not isinstance(value := parent.get(key, default), str):
-        raise LineproofError(f"{key} must be text", parent.at(key))
-    return value
-
-
-def _choice(row: Table, key: str, choices: Collection[str], default: str) -> str:
-    if (value := _text(row, key, default)) not in choices:
-        raise LineproofError(f"`{key}` cannot be {value!r}. {suggestion(value, choices)}", row.at(key))
-    return value
-
-
-def _only(table: Table, known: tuple[str, ...]) -> None:
-    for key in table:
-        if key not in known:
-            raise LineproofError(f"unknown key {key!r}. {suggestion(key, known)}", table.at(key))
+    return tuple(causes.items())

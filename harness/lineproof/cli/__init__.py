@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -58,6 +59,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     args = _parse(sys.argv[1:] if argv is None else argv)
+    # CI cancels a job with SIGTERM. As after Ctrl-C, processes are stopped and temporary files deleted.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(args.execute(args))
     except BrokenPipeError:
@@ -72,3 +75,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("lineproof: interrupted", file=sys.stderr)
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from lineproof.captures import check_outputs
 from lineproof.collector.body import MAX_BODY_BYTES
 from lineproof.collector.event_file import EventFile
 from lineproof.collector.server import API_KEY_VARIABLE, Collector
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     if args.max_body_bytes < 1:
         raise LineproofError("--max-body-bytes must be at least 1")
+    check_outputs(events_out=args.events_out, with_ledger=False)
     with closing(EventFile(args.events_out, fsync=args.fsync)) as event_file:
         if event_file.set_aside:
             _warn(f"moved a half-written last line, which was never acknowledged, to {event_file.set_aside}")

@@ -13,27 +13,21 @@ from lineproof.model.ledger import Secret
 
 #: A name that holds one of these is sensitive. A test compares both lists with Airflow's secrets masker.
 SENSITIVE_WORDS = (
-    *(
-        "access_key",
-        "api_key",
-        "apikey",
-        "auth_header",
-        "authorization",
-        "bearer",
-        "connection_string",
-        "dsn",
-    ),
-    *("keyfile_dict", "passphrase", "passw", "private_key", "privatekey", "proxies", "proxy", "secret"),
-    *("service_account", "service_key", "token", "webhook_url", "fernet_key"),
+    *("access_key", "api_key", "apikey", "auth_header", "authorization", "bearer", "connection_string"),
+    *("dsn", "fernet_key", "keyfile_dict", "passphrase", "passw", "private_key", "privatekey", "proxies"),
+    *("proxy", "secret", "service_account", "service_key", "token", "webhook_url"),
 )
 #: These are sensitive only as a whole name.
 SENSITIVE_NAMES = frozenset(
     {"app_key", "certificate", "credential", "keytab", "kube_config", "oauth", "routing_key", "thumbprint"}
     | {"write_key"}
 )
-# token_url and private_key_file say where a secret is, and token_ttl how it is used.
+# Airflow masks no plain environment variable, so its rule is narrowed for them: TOKEN_FILE says where a
+# secret is, and HTTPS_PROXY names a host. A password in a URL is still found.
 _ABOUT_A_SECRET = re.compile(
-    r"_(file|path|dir|url|uri|endpoint|host|port|type|name|backend|prefix|ttl|timeout|enabled|cmd)$"
+    r"(?<!webhook)_(file|path|dir|url|uri|endpoint|host|port|type|name|backend|prefix|ttl|timeout|enabled"
+    r"|cmd|proxy)$",
+    re.IGNORECASE,
 )
 _CAMEL_CASE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _NUMERIC_SECRET = re.compile(r"passw|(secret|token|key)$")
@@ -68,8 +62,7 @@ def environment_secrets(env: Mapping[str, str], conf: Mapping[str, Any] | None =
             found += finder.secrets(text, name, f"Variable {name}")
         else:
             name = variable.rpartition("__")[2] if variable.startswith("AIRFLOW__") else variable
-            # HTTPS_PROXY and NO_PROXY name hosts. A password in one is still found.
-            name = "" if name.lower().endswith("_proxy") else name
+            name = "" if _ABOUT_A_SECRET.search(name) else name
             found += finder.secrets(text, name, f"environment variable {variable}")
     found += finder.secrets(dict(conf or {}), "", "the DAG run's conf")
     first_of_each = {secret.value: secret for secret in reversed(found) if secret.value not in public}
@@ -83,15 +76,11 @@ def connection_secrets(connections: Mapping[str, str]) -> tuple[Secret, ...]:
 
 def is_sensitive(name: str, extra_words: tuple[str, ...] = ()) -> bool:
     """Whether the value under this name is a secret. ``extra_words`` are ``sensitive_var_conn_names``."""
-    for form in (name, _CAMEL_CASE.sub("_", name)):
-        form = _normalized(form)
-        if form.rpartition("__")[2] in SENSITIVE_NAMES or any(word in form for word in extra_words):
-            return True
-        if form.endswith(SENSITIVE_WORDS):
-            return True
-    split = _normalized(_CAMEL_CASE.sub("_", name))
-    has_word = any(word in split or word in _normalized(name) for word in SENSITIVE_WORDS)
-    return has_word and not _ABOUT_A_SECRET.search(split)
+    words = SENSITIVE_WORDS + extra_words
+    return any(
+        form.rpartition("__")[2] in SENSITIVE_NAMES or any(word in form for word in words)
+        for form in map(_normalized, (name, _CAMEL_CASE.sub("_", name)))
+    )
 
 
 def _normalized(name: str) -> str:

@@ -116,6 +116,13 @@ BUGS = {
         "provider-warning",
         "the provider's suite causes a warning on purpose, which a flat file cannot expect",
     ),
+    "suite-sample-error": Bug(
+        "extraction-error", "the provider's suite sends an extractionError on purpose, as a sample facet"
+    ),
+    "suite-repeated-output": Bug(
+        "duplicate-dataset",
+        "the provider's suite expects emit_query_lineage to list an output twice, as given and as parsed",
+    ),
     "suite-group-prefix": Bug(
         "field-mismatch",
         "the provider's suite expects a task group's prefix twice",

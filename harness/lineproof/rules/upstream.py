@@ -32,6 +32,12 @@ _IN_THE_SUITE: tuple[tuple[str, str, Callable[[Finding, RunSummary | None], obje
     ),
     # The text is the provider's log record, which the finding quotes.
     ("suite-locked-warning", "policy_conf_locked", lambda f, _: "locked by conf rule" in f.message),
+    ("suite-sample-error", "all_facets", lambda f, _: f.job == "openlineage_all_facets_dag.all_facets_task"),
+    (
+        "suite-repeated-output",
+        "manual_lineage",
+        lambda f, _: f.path == "outputs[1]" and (f.job or "").endswith(".query_maximal.manual_query.1"),
+    ),
     (
         "suite-group-prefix",
         "base_complex",
