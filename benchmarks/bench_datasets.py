@@ -27,7 +27,9 @@ def step(job, inputs, columns):
     read = [table(job + n, columns) for n in range(inputs)]
     written = table(job + inputs, columns)
     fields = {
-        f"c{n}": {"inputFields": [{"namespace": NAMESPACE, "name": t["name"], "field": f"c{n}"} for t in read]}
+        f"c{n}": {
+            "inputFields": [{"namespace": NAMESPACE, "name": t["name"], "field": f"c{n}"} for t in read]
+        }
         for n in range(columns)
     }
     written["facets"]["columnLineage"] = facet("ColumnLineageDatasetFacet", fields=fields)
@@ -56,9 +58,16 @@ def main():
     scale, repeats = (50, 1) if parser.parse_args().quick else (1, 3)
     runs, datasets, columns = 20_000 // scale, 5_000 // scale, 2_000 // scale
     shapes = {
-        f"a chain of {datasets:,} datasets": lambda part: {"runs": datasets // part, "jobs": datasets // part},
+        f"a chain of {datasets:,} datasets": lambda part: {
+            "runs": datasets // part,
+            "jobs": datasets // part,
+        },
         f"one run with {datasets:,} inputs": lambda part: {"inputs": datasets // part},
-        f"20 jobs with {columns:,} columns": lambda part: {"runs": 20, "jobs": 20, "columns": columns // part},
+        f"20 jobs with {columns:,} columns": lambda part: {
+            "runs": 20,
+            "jobs": 20,
+            "columns": columns // part,
+        },
     }
     with tempfile.TemporaryDirectory() as folder:
         file = write(Path(folder, "events.jsonl"), runs=runs, jobs=100)

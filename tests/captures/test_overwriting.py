@@ -21,7 +21,8 @@ def project(tmp_path, monkeypatch):
     write_dag(tmp_path, "etl")
     write_expected(tmp_path, "etl", "runs: [{task: load}]")
     write(tmp_path / "schemas/cost.json", "{}")
-    write(tmp_path / "plugins/listener.py", "")
+    write(tmp_path / "plugins/owners.yaml", "")
+    write(tmp_path / "dags/load.sql", "")
     write(tmp_path / "pyproject.toml", '[tool.lineproof]\nschemas = "schemas"\n')
     os.link("etl.jsonl", "hard.html")
     Path("soft.html").symlink_to("expected_events/etl.yaml")
@@ -48,10 +49,10 @@ def contents(root):
         ("merge etl.jsonl --events-out etl.jsonl.gz", "share the ledger"),
         ("merge etl.jsonl --events-out spark", "share the ledger spark.ledger.json with spark.jsonl"),
         ("serve --port 0 --events-out etl.ndjson", "share the ledger"),
-        ("run --report dags/etl.py", "it is in dags"),
-        ("run dags/etl.py --events-out dags/etl.py", "it is an input"),
+        ("run --report dags/etl.py", "are for source code"),
+        ("run --events-out dags/load.sql", "it is in dags"),
         ("run --events-out expected_events/etl.yaml", "it is in expected_events"),
-        ("run --report plugins/listener.py", "it is in plugins"),
+        ("run --report plugins/owners.yaml", "it is in plugins"),
         ("run --report schemas/cost.json", "it is in schemas"),
         ("run --events-out etl.json", "share the ledger"),
         ("run --events-out out --report out", "two of this command's outputs"),

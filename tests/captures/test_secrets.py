@@ -50,7 +50,10 @@ def test_every_key_that_the_installed_airflow_masks_is_sensitive():
 @pytest.mark.parametrize(
     ("env", "found"),
     [
-        ({"AIRFLOW_CONN_A": "mysql://etl:p%40ssw0rd@db/shop?api_key=k-12345&mode=strict"}, "p@ssw0rd k-12345"),
+        (
+            {"AIRFLOW_CONN_A": "mysql://etl:p%40ssw0rd@db/shop?api_key=k-12345&mode=strict"},
+            "p@ssw0rd k-12345",
+        ),
         ({"AIRFLOW_CONN_A": "spark://https://etl:hunter22@master"}, "hunter22"),
         (connection(extra={"headers": {"X-Auth-Token": "t-12345", "Accept": "text/csv"}}), "t-12345"),
         (connection(extra=json.dumps({"hosts": [{"clientSecret": "c-12345"}]})), "c-12345"),
@@ -61,7 +64,10 @@ def test_every_key_that_the_installed_airflow_masks_is_sensitive():
         ({"AIRFLOW_VAR_DB_PASSWORD": "v-12345", "AIRFLOW_VAR_REGION": "europe"}, "v-12345"),
         ({"AIRFLOW_VAR_JOB": '{"db": {"passwd": "n-12345", "user": "loader"}}'}, "n-12345"),
         ({"AIRFLOW_VAR_PIN": "p-12345", "AIRFLOW__CORE__SENSITIVE_VAR_CONN_NAMES": "x, pin"}, "p-12345"),
-        ({"GITHUB_TOKEN": "g-12345", "TOKEN_FILE": "/run/token", "TOKENIZERS_PARALLELISM": "false"}, "g-12345"),
+        (
+            {"GITHUB_TOKEN": "g-12345", "TOKEN_FILE": "/run/token", "TOKENIZERS_PARALLELISM": "false"},
+            "g-12345",
+        ),
         ({"SLACK_WEBHOOK_URL": "https://example.com/h"}, "https://example.com/h"),
         ({"HTTPS_PROXY": "http://me:h-12345@gate", "no_proxy": "example.com"}, "h-12345"),
         ({"AIRFLOW__API_AUTH__JWT_SECRET": "j-12345", "AIRFLOW__SECRETS__BACKEND": "my.Vault"}, "j-12345"),
@@ -182,7 +188,9 @@ def test_no_command_shows_or_writes_a_secret(tmp_path, monkeypatch, cli, command
     save([leaking(SECRET)], "bad.jsonl")
     wrong = "{job: {facets: {sql: {query: other}}}, run: {facets: {note: {absent: 1}, long: 1}}, inputs: []}"
     write_expected(tmp_path, "etl", f"runs: [{{task: load, start: {wrong}}}]")
-    rules = {finding["rule"] for finding in json.loads(cli("verify", "bad.jsonl", "--format=json")[1])["findings"]}
+    rules = {
+        finding["rule"] for finding in json.loads(cli("verify", "bad.jsonl", "--format=json")[1])["findings"]
+    }
     assert "secret-leak" in rules
     waivers = " ".join(f"--waive {rule} * known" for rule in rules)
     status, out, err = cli(*command.replace("WAIVED", waivers).split())

@@ -14,7 +14,7 @@ from lineproof.captures.reading import LEDGER_SUFFIX, read_entries
 from lineproof.model.errors import LineproofError
 
 # What a command reads from a folder of DAGs, expected files or schemas.
-_SOURCE_SUFFIXES = frozenset({".py", ".yaml", ".yml", ".json", ".sql"})
+_SOURCE_SUFFIXES = frozenset({".yaml", ".yml", ".json", ".sql"})
 _EVENT_SUFFIXES = [kind + packed for kind in ("", ".jsonl", ".ndjson", ".json") for packed in ("", ".gz")]
 
 
@@ -37,6 +37,9 @@ def check_outputs(
         for name in (path.name, Path(realpath(path)).name):
             if name.lower().endswith(LEDGER_SUFFIX):
                 raise _refusal(path, f"names that end in {LEDGER_SUFFIX} are for ledgers")
+            if name.endswith(".py"):
+                # A DAG can import it from anywhere.
+                raise _refusal(path, "names that end in .py are for source code")
             if name == "pyproject.toml":
                 raise _refusal(path, "it holds the project's settings")
     for one, other in combinations(outputs, 2):
@@ -52,7 +55,7 @@ def check_outputs(
         for source in (*read_captures, *map(ledger_path, read_captures), *read_inputs):
             if _same(path, source):
                 raise _refusal(path, "it is an input of this command")
-        is_source = path.exists() and path.suffix.lower() in _SOURCE_SUFFIXES
+        is_source = path.exists() and path.resolve().suffix.lower() in _SOURCE_SUFFIXES
         # What an earlier run saved is no source, though its name may end in .json.
         is_source = is_source and not path.name.endswith(LEDGER_SUFFIX) and not ledger_path(path).exists()
         # Every file in a capture's folder is read as events, so a new one would spoil it too.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -94,7 +93,6 @@ def _installed_columns(args: argparse.Namespace, settings: Settings, folder: Pat
     files = [folder / f"{number}-{name}.jsonl" for number, name in enumerate(names, 1)]
     for file in files:
         outputs.prepare(file, inputs=map(Path, args.captures))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for spec, file in zip(specs, files, strict=True):
         yield run_in(spec, project, list(_run_options(args)), file, rebuild=args.rebuild, progress=_say)
         _say("")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import signal
 import sys
 from pathlib import Path
 
@@ -27,14 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    # CI cancels a job with SIGTERM, and an existing Airflow must still be left as it was found.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings()
     request = Request(tuple(args.paths), args.expected, **request_fields(vars(args), ""))
     if args.watch and request.airflow_url:
         raise LineproofError("--watch needs the local engine, and cannot go with --airflow-url")
-    outputs.prepare(args.events_out, args.report)
-    with Suite(request, settings, verify_options(args, settings)) as suite:
+    options = verify_options(args, settings)
+    outputs.prepare(args.events_out, args.report, inputs=[*request.inputs(settings), *options.schemas])
+    with Suite(request, settings, options) as suite:
         _say(args, f"Airflow {suite.engine.airflow}, OpenLineage provider {suite.engine.provider}")
         return _watch(suite, args) if args.watch else _once(suite, args)
 

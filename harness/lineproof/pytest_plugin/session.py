@@ -32,8 +32,8 @@ def activate(config: pytest.Config) -> None:
     option = config.option
     try:
         project = project_of(config)
-        outputs.prepare(option.lineproof_events_out, option.lineproof_report)
-        project.options  # noqa: B018 (a wrong waiver is a usage error)
+        inputs = [*project.request.inputs(project.settings), *project.options.schemas]
+        outputs.prepare(option.lineproof_events_out, option.lineproof_report, inputs=inputs)
     except (LineproofError, OSError) as error:
         raise pytest.UsageError(f"lineproof: {error}") from None
     if option.lineproof_airflow_url and getattr(option, "numprocesses", None):

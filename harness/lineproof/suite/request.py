@@ -38,6 +38,11 @@ class Request:
     airflow_url: str | None = None
     collector: tuple[str, int] = ("127.0.0.1", 5000)
 
+    def inputs(self, settings: Settings) -> tuple[Path, ...]:
+        """The files and folders of the project, which no output may overwrite."""
+        given = (*self.paths, self.expected or settings.expected)
+        return (*given, *settings.dags, settings.expected, settings.plugins, settings.local_settings)
+
     def expected_path(self, settings: Settings, *, must_exist: bool = True) -> Path | None:
         """None where the project has no expected files, and nobody said that it has."""
         path = self.expected or settings.expected
