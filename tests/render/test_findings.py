@@ -1,6 +1,9 @@
 import json
+from dataclasses import replace
 
-from lineproof.model.findings import Finding, Location, ScenarioVerdict, Verdict
+import pytest
+
+from lineproof.model.findings import CheckOutcome, Finding, Location, ScenarioVerdict, Verdict
 from lineproof.output.text.data import verdict_json
 from lineproof.output.text.github import github_annotations
 from lineproof.output.text.text import findings_text, scenario_line, summary
@@ -49,17 +52,77 @@ def test_errors_come_last_and_a_log_is_set_off():
     )
 
 
-def test_ten_thousand_findings_of_one_kind_are_summarised():
+def test_ten_thousand_findings_with_one_cause_are_one_and_json_keeps_them_all():
     many = [Finding("missing-end", "never ends", job=f"job{n % 5}", run=f"run {n}") for n in range(10_000)]
-    text = findings_text([*many, MISMATCH])
-    assert text.count("never ends") == 10
-    assert "retries" in text
-    assert text.endswith(
-        "error [missing-end] and 9,990 more like these, in job0, job1, job2 and 2 other jobs"
+    assert findings_text(many) == (
+        "error [missing-end] run 0: never ends\n"
+        "  covers:   10,000 runs\n"
+        "            run 0\n"
+        "            run 1\n"
+        "            run 2\n"
+        "            run 3\n"
+        "            and 9,996 more (-v lists them)"
     )
+    assert findings_text(many, verbose=True).endswith("\n            run 9999")
     document = json.loads(verdict_json(Verdict(tuple(many))))
-    assert (len(document["findings"]), document["findings"][-1]["omitted"]) == (11, 9990)
-    assert document["counts"] == {"missing-end": 10_000}
+    assert (len(document["findings"]), document["findings"][-1]["run"]) == (10_000, "run 9999")
+
+
+def test_many_causes_of_one_kind_are_counted():
+    many = [Finding("wrong-time", f"{n} s late", job=f"job{n % 5}", run=f"run {n}") for n in range(100)]
+    text = findings_text(many)
+    assert (text.count("late"), findings_text(many, verbose=True).count("late")) == (10, 100)
+    assert text.endswith("and 90 more like these, in job0, job1, job2 and 2 more (-v lists them)")
+
+
+def test_one_changed_host_is_one_finding():
+    host = replace(MISMATCH, message="namespace differs", expected='"pg://a"', actual='"pg://b"', run_id=None)
+    found = [
+        replace(
+            host,
+            run=f"etl.{task}",
+            event_type=kind,
+            path=f"{side}[0].namespace",
+            location=Location("etl.yaml", line),
+            event=Location("e.jsonl", line),
+        )
+        for task, side, line in (("read", "inputs", 3), ("load", "outputs", 8))
+        for kind in ("START", "COMPLETE")
+    ]
+    assert findings_text(found) == (
+        "error [field-mismatch] etl.read: namespace differs\n"
+        "  path:     inputs[0].namespace\n"
+        "            outputs[0].namespace\n"
+        '  expected: "pg://a"\n'
+        '  actual:   "pg://b"\n'
+        "  file:     etl.yaml:3\n"
+        "            etl.yaml:8\n"
+        "  event:    e.jsonl:3\n"
+        "  covers:   4 events of 2 runs\n"
+        "            etl.read (START, COMPLETE)\n"
+        "            etl.load (START, COMPLETE)"
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [{"actual": "3"}, {"expected": "3"}, {"path": "job.retries"}, {"rule": "x"}]
+)
+def test_another_cause_is_another_finding(change):
+    assert findings_text([MISMATCH, replace(MISMATCH, **change)]).count("error [") == 2
+
+
+def test_what_does_not_fail_is_counted_unless_it_is_asked_for():
+    found = [Finding("not-emitted", "not emitted", "unchecked", path=f"a.b{n}") for n in range(30)]
+    found += [Finding("w", f"odd {n}", "warning", job="etl", hint="A known bug.") for n in range(9)]
+    assert findings_text(found) == (
+        "unchecked [not-emitted] not emitted (and 29 more)\n"
+        "  -v lists all 30 unchecked findings\n\n"
+        "warning [w] etl: odd 0 (and 8 more)\n"
+        "  A known bug.\n"
+        "  -v lists all 9 warnings"
+    )
+    for full in (findings_text(found, verbose=True), findings_text(found, strict=True)):
+        assert "a.b29" in full and "odd 8" in full
 
 
 def test_every_line_of_an_expected_file_gets_its_say():
@@ -79,18 +142,20 @@ def test_an_events_text_stays_text():
 
 def test_the_summary():
     scenarios = (
-        ScenarioVerdict("a", "passed", runs=1, enriched=True),
+        ScenarioVerdict("a", "passed", runs=1, enriched=True, stubbed=("a.call",)),
         ScenarioVerdict("b", "skipped", "needs 3.4"),
     )
     unchecked = Finding("not-emitted", "", "unchecked")
-    verdict = Verdict((MISMATCH, unchecked), scenarios, 2000, 1, ("Mind this.",), (MISMATCH,))
+    checks = tuple(CheckOutcome("c", s) for s in ("passed", "passed", "failed", "waived", "unchecked"))
+    verdict = Verdict((MISMATCH, unchecked), scenarios, 2000, 1, ("Mind this.",), (MISMATCH,), checks)
     assert summary(verdict) == (
         "note: Mind this.\n"
-        "FAILED: 1 error, 1 check could not run, 1 waived in 2,000 events of 1 run; "
+        "FAILED: 1 error, 1 waived in 2,000 events of 1 run; "
+        "5 checks: 2 passed, 1 failed, 1 waived, 1 not evaluated; "
         "2 scenarios: 1 passed, 1 skipped"
     )
     assert [scenario_line(scenario) for scenario in scenarios] == [
-        "passed  a (1 run, events enriched by the loop-facts add-on)",
+        "passed  a (1 run, events enriched by the loop-facts add-on, stubbed: a.call)",
         "skipped b (needs 3.4)",
     ]
 

@@ -52,6 +52,7 @@ def rules(result):
 
 def test_the_whole_output_of_a_failure(cli):
     save([Capture.of(UNENDED, ledger(execution()))], "events.jsonl")
+    checks = len(verify(Capture.open("events.jsonl")).checks)
     assert cli("verify", "events.jsonl") == (
         1,
         "failed  etl (2 runs)\n\n"
@@ -60,7 +61,8 @@ def test_the_whole_output_of_a_failure(cli):
         f"  event:    events.jsonl:2, runId {UNENDED[1]['run']['runId']}\n\n"
         "note: No expected file applies, so events were judged by the OpenLineage specification "
         "and Airflow's ledger alone.\n"
-        "FAILED: 1 error in 3 events of 2 runs; 1 scenario: 1 failed\n",
+        f"FAILED: 1 error in 3 events of 2 runs; {checks} checks: {checks - 1} passed, 1 failed; "
+        "1 scenario: 1 failed\n",
         "",
     )
 

@@ -24,6 +24,6 @@ def test_the_examples_pass_unless_iterations_share_run_ids(tmp_path):
     if airflow >= (3, 4) and provider < (2, 21):
         assert failed == {"task_loop", "task_loop[loop-facts]"}, errors
         assert {finding["rule"] for finding in errors} == {"runid-reused"}
-        assert all("iterations share runIds" in f["message"] for f in errors if "omitted" not in f)
+        assert all("iterations share runIds" in f["message"] for f in errors)
     else:
         assert (status, errors) == (0, [])

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lineproof import arguments
 from lineproof.model.findings import Verdict
+from lineproof.output.text import text
 from lineproof.output.text.data import verdict_json
 from lineproof.output.text.github import github_annotations, on_github
-from lineproof.output.text.text import findings_text, scenario_line, summary
 from lineproof.settings import Settings
 from lineproof.verify import Options, options_from
 
@@ -19,6 +19,7 @@ from lineproof.verify import Options, options_from
 def add_verify_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--expected", type=Path, metavar="PATH", help="an expected file, or a folder of them")
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    parser.add_argument("-v", "--verbose", action="store_true", help="list what is otherwise only counted")
     add_rule_options(parser)
 
 
@@ -32,18 +33,25 @@ def verify_options(args: argparse.Namespace, settings: Settings) -> Options:
     return options_from(settings, expected=getattr(args, "expected", None), **fields)
 
 
+def use_colour(args: argparse.Namespace) -> bool:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or args.format == "json"
+    return sys.stdout.isatty() and not plain
+
+
 def show(verdict: Verdict, args: argparse.Namespace, *, scenarios: bool = False) -> int:
-    """Print a verdict, with a line for each scenario if asked, and return the exit status."""
-    as_json = getattr(args, "format", "text") == "json"
+    """Print a verdict, with the scenarios' lines if asked, and return the exit status."""
+    as_json = args.format == "json"
     if as_json:
         print(verdict_json(verdict))
     else:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        listed = [scenario_line(scenario, colour=colour) for scenario in verdict.scenarios if scenarios]
+        colour, verbose, number = use_colour(args), getattr(args, "verbose", False), len(verdict.scenarios)
+        listed = [one for one in verdict.scenarios if text.is_listed(one, number, verbose=verbose)]
+        unlisted = text.altered_lines(verdict) if len(listed) < number else ()
         blocks = [
-            "\n".join(listed),
-            findings_text(verdict.findings, colour=colour),
-            summary(verdict, colour=colour),
+            "\n".join(text.scenario_line(one, colour=colour) for one in listed if scenarios),
+            "\n".join(text.outcome_lines(verdict, colour=colour) if verbose else ()),
+            text.findings_text(verdict.findings, colour=colour, verbose=verbose, strict=verdict.strict),
+            "\n".join([*unlisted, text.summary(verdict, colour=colour)]),
         ]
         print(encodable("\n\n".join(filter(None, blocks))))
     if on_github():
@@ -53,7 +61,7 @@ def show(verdict: Verdict, args: argparse.Namespace, *, scenarios: bool = False)
     return verdict.exit_status
 
 
-def encodable(text: str) -> str:
-    """The text with what standard output's encoding lacks spelled as escapes."""
+def encodable(line: str) -> str:
+    """The text, with escapes for the characters that standard output's encoding lacks."""
     encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return line.encode(encoding, "backslashreplace").decode(encoding)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from lineproof.arguments import add_run_options, request_fields
 from lineproof.captures import Capture
-from lineproof.cli.options import add_verify_options, show, verify_options
+from lineproof.cli.options import add_verify_options, encodable, show, use_colour, verify_options
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
-from lineproof.output.text.text import scenario_line
+from lineproof.output.text.progress import progress
+from lineproof.output.text.text import is_listed, scenario_line
 from lineproof.settings import load_settings
 from lineproof.suite import Request, Suite, outputs
 
@@ -38,21 +39,27 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _say(args: argparse.Namespace, text: str) -> None:
-    print(text, file=sys.stderr if args.format == "json" else sys.stdout, flush=True)
+    print(encodable(text), file=sys.stderr if args.format == "json" else sys.stdout, flush=True)
 
 
-def _progress(args: argparse.Namespace, verdict: Verdict) -> None:
+def _progress(args: argparse.Namespace, verdict: Verdict, among: int = 1) -> None:
     for scenario in verdict.scenarios:
-        _say(args, scenario_line(scenario, colour=sys.stdout.isatty() and args.format != "json"))
+        if is_listed(scenario, among, verbose=args.verbose):
+            _say(args, scenario_line(scenario, colour=use_colour(args)))
 
 
 def _once(suite: Suite, args: argparse.Namespace) -> int:
-    total, captures = Verdict(), []
-    for verdict, capture in suite.results():
-        _progress(args, verdict)
-        total += verdict
-        if capture and (args.events_out or args.report):
-            captures.append(Capture(capture.path, capture.ledger, name=capture.name))
+    verdicts, captures = [], []
+    with progress("Parsing DAGs"):
+        cases = suite.cases()
+    with progress("Running scenarios", len(cases)) as advance:
+        for verdict, capture in suite.results(cases):
+            advance()
+            _progress(args, verdict, len(cases))
+            verdicts.append(verdict)
+            if capture and (args.events_out or args.report):
+                captures.append(Capture(capture.path, capture.ledger, name=capture.name))
+    total = Verdict.total(verdicts)
     total += suite.conclusion(total)
     outputs.write(captures, total, suite.files, args.events_out, args.report)
     _say(args, "")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lineproof.captures import Capture
 from lineproof.cli.options import add_verify_options, show, verify_options
+from lineproof.output.text.progress import progress
 from lineproof.settings import load_settings
 from lineproof.verify import verify_all
 
@@ -29,4 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     options = replace(verify_options(args, load_settings()), partial=args.partial)
     captures = [Capture.open(path) for path in args.events]
-    return show(verify_all(captures, args.expected, options), args, scenarios=True)
+    with progress("Verifying"):
+        verdict = verify_all(captures, args.expected, options)
+    return show(verdict, args, scenarios=True)

@@ -20,7 +20,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Verdict
 from lineproof.model.ledger import Ledger
 from lineproof.output.text.github import github_annotations, on_github
-from lineproof.output.text.text import findings_text, summary
+from lineproof.output.text.text import altered_lines, findings_text, outcome_lines, summary
 from lineproof.pytest_plugin.collection import Collection, ScenarioItem
 from lineproof.pytest_plugin.project import Project, project_of
 from lineproof.suite import Case, kept, outputs
@@ -73,6 +73,7 @@ class _Session:
             config.add_cleanup(lambda: shutil.rmtree(self._results, ignore_errors=True))
         self._lines: list[str] = []
         self._passed = 0
+        self._verbose = config.option.verbose > 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -92,7 +93,7 @@ class _Session:
         if not cases and not item.case.defines:
             raise LineproofError("this scenario was collected, but is gone now that the fixtures have run")
         verdict = Verdict.total(map(self._verdict, cases))
-        text = findings_text(verdict.findings)
+        text = findings_text(verdict.findings, verbose=self._verbose, strict=verdict.strict)
         if not verdict.ok:
             files = [file for c in cases if (file := kept.file_for(project.suite.kept, c.name)).is_file()]
             again = files and kept.command(files, project.suite.expected)
@@ -190,9 +191,12 @@ class _Session:
         self._write(captures, total)
         # Pytest has shown the findings of each test that failed.
         passing = [f for result in results if result.verdict.ok for f in result.verdict.findings]
-        self._lines = [findings_text([*passing, *ending.findings]), summary(total)]
-        if enriched := [scenario.name for scenario in total.scenarios if scenario.enriched]:
-            self._lines.insert(1, f"Events enriched by the loop-facts add-on: {', '.join(enriched)}")
+        self._lines = [
+            *(outcome_lines(total) if self._verbose else ()),
+            findings_text([*passing, *ending.findings], verbose=self._verbose, strict=total.strict),
+            *altered_lines(total, verbose=self._verbose),
+            summary(total),
+        ]
         self._lines += github_annotations(total.findings) if on_github() else ()
 
     def _write(self, captures: list[Capture], total: Verdict) -> None:

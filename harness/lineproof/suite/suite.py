@@ -11,7 +11,6 @@ from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from lineproof.engine.local.engine import LocalEngine
 from lineproof.engine.messages import DagFacts, Discovery
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import UNUSABLE_INPUT, CheckOutcome, CheckResult, Finding, Location, Verdict
@@ -73,7 +72,7 @@ class Suite:
         self.close()
         self.engine = self._start()
 
-    def _start(self) -> LocalEngine | RemoteEngine:
+    def _start(self) -> engines.Engine:
         self._environment = _environment()
         engine = engines.start(self.request, self.settings, has_expected=self.expected is not None)
         self._stack.callback(engine.close)

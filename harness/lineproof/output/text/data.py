@@ -8,28 +8,25 @@ from dataclasses import asdict
 from typing import Any
 
 from lineproof.model.findings import Verdict
-from lineproof.output.text.digest import digest
 
 
 def verdict_json(verdict: Verdict) -> str:
-    """One object. Findings past the limits of `digest` become one entry a rule, with ``omitted`` set."""
-    shown, omitted = digest(verdict.findings)
-    findings = [_present(asdict(finding)) for finding in shown]
-    findings += [
-        {"rule": o.rule, "severity": o.severity, "message": o.message, "omitted": o.count} for o in omitted
-    ]
+    """One object, with every finding. Nothing is grouped or left out, as it is in the text."""
+    statuses = Counter(check.status for check in verdict.checks)
     document = {
         "ok": verdict.ok,
-        "findings": findings,
+        "findings": list(map(_present, verdict.findings)),
         "counts": Counter(finding.rule for finding in verdict.findings),
         "waived": len(verdict.waived),
+        "checks": {status: statuses[status] for status in ("passed", "failed", "waived", "unchecked")},
+        "not_passed": [_present(check) for check in verdict.checks if check.status != "passed"],
         "events": verdict.events,
         "runs": verdict.runs,
-        "scenarios": [_present(asdict(scenario)) for scenario in verdict.scenarios],
+        "scenarios": list(map(_present, verdict.scenarios)),
         "notes": verdict.notes,
     }
     return json.dumps(document, indent=2)
 
 
-def _present(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}
+def _present(record: Any) -> dict[str, Any]:
+    return {key: value for key, value in asdict(record).items() if value is not None}

@@ -1,17 +1,20 @@
-"""Choosing which findings to show, when there are too many to read."""
+"""Group the findings that have one cause, and limit how many groups are shown."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from lineproof.model.findings import Finding, Severity
 
-#: Of findings that differ only in their run, and of one rule in all.
+#: How many groups are shown of one line of an expected file, and of one rule.
 PER_KIND = 10
-PER_RULE = 200
-_JOBS_NAMED = 3
+PER_RULE = 50
+_NAMED = 3
+
+#: Findings with one cause, in the order in which they were found.
+Group = Sequence[Finding]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,36 +28,54 @@ class Omitted:
 
     @property
     def message(self) -> str:
-        named = ", ".join(self.jobs[:_JOBS_NAMED])
-        if (others := len(self.jobs) - _JOBS_NAMED) > 0:
-            named += f" and {counted(others, 'other job')}"
-        return f"and {self.count:,} more like these" + (f", in {named}" if named else "")
+        where = f", in {some(self.jobs)}" if self.jobs else ""
+        return f"and {self.count:,} more like these{where} (-v lists them)"
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def digest(findings: Iterable[Finding]) -> tuple[list[Finding], list[Omitted]]:
-    """The findings to show, in their order, and a count of the rest."""
+def some(names: Sequence[str], limit: int = _NAMED, separator: str = ", ") -> str:
+    """The first few names, and a count of the rest."""
+    rest = len(names) - limit
+    return separator.join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def grouped(findings: Iterable[Finding]) -> list[Group]:
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.rule, finding.severity, finding.expected, finding.actual, _cause(finding)].append(
+            finding
+        )
+    return list(groups.values())
+
+
+def _cause(finding: Finding) -> Hashable:
+    if not (finding.path and finding.expected and finding.actual):
+        return finding.path, finding.message, finding.hint, finding.detail, finding.location
+    if finding.expected.startswith('"') and finding.actual.startswith('"'):
+        # One changed name, such as a host, shows under the same key in many places.
+        return finding.path.rpartition(".")[2], finding.hint
+    return finding.path, finding.hint
+
+
+def digest(findings: Iterable[Finding]) -> tuple[list[Group], list[Omitted]]:
+    """The groups to show, in their order, and a count of the other findings."""
     shown = []
     seen: Counter[object] = Counter()
     left: dict[tuple[str, Severity], Counter[str | None]] = defaultdict(Counter)
-    for finding in findings:
-        rule = finding.rule, finding.severity
+    for group in grouped(findings):
+        first = group[0]
+        rule = first.rule, first.severity
         # Each line of an expected file is a kind of its own, so every difference is seen at once.
-        kind = (
-            rule,
-            finding.location,
-            finding.path if finding.location else None,
-            finding.run is None and finding.message,
-        )
+        kind = rule, first.location, first.location and first.path, first.run is None and first.message
         seen[kind] += 1
         if seen[kind] <= PER_KIND and seen[rule] < PER_RULE:
             seen[rule] += 1
-            shown.append(finding)
+            shown.append(group)
         else:
-            left[rule][finding.job] += 1
+            left[rule].update(finding.job for finding in group)
     omitted = [
         Omitted(rule, severity, jobs.total(), tuple(job for job, _ in jobs.most_common() if job))
         for (rule, severity), jobs in left.items()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lineproof.model.findings import Finding
 from lineproof.output.text.digest import digest
-from lineproof.output.text.text import finding_lines, headline, printable
+from lineproof.output.text.text import group_lines, headline, printable
 
 
 def on_github() -> bool:
@@ -17,7 +17,8 @@ def on_github() -> bool:
 
 def github_annotations(findings: Iterable[Finding]) -> Iterator[str]:
     """One workflow command for each error and warning that the text shows."""
-    for finding in digest(f for f in findings if f.severity != "unchecked")[0]:
+    for group in digest(f for f in findings if f.severity != "unchecked")[0]:
+        finding = group[0]
         properties = {}
         if finding.location:
             properties["file"] = _in_workspace(finding.location.file)
@@ -28,7 +29,7 @@ def github_annotations(findings: Iterable[Finding]) -> Iterator[str]:
             f"{key}={_escaped(printable(value)).replace(':', '%3A').replace(',', '%2C')}"
             for key, value in properties.items()
         )
-        body = "\n".join([headline(finding), *finding_lines(finding)])
+        body = "\n".join([headline(finding), *group_lines(group)])
         yield f"::{finding.severity} {listed}::{_escaped(body)}"
 
 
