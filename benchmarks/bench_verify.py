@@ -11,7 +11,8 @@ import tracemalloc
 from pathlib import Path
 
 from lineproof.captures import Capture
-from lineproof.verify import verify
+from lineproof.captures.reading import MAX_EVENT_BYTES
+from lineproof.verify import Options, verify
 
 REAL = Path(__file__).resolve().parents[1] / "tests/regressions/captures/loop-shared-runid/fixed.jsonl"
 
@@ -41,7 +42,7 @@ def best(work, repeats):
 
 
 def verified(path):
-    verdict = verify(Capture.open(path))
+    verdict = verify(Capture.open(path), options=Options(max_event_bytes=MAX_EVENT_BYTES))
     assert verdict.ok, verdict.findings[0]
     return verdict
 

@@ -19,6 +19,7 @@ from lineproof.model.datasets import (
 from lineproof.model.values import dig, dig_dict, dig_list, dig_text
 
 _Value = TypeVar("_Value")
+_RECENT = 1024
 
 
 class LineageReader:
@@ -31,6 +32,9 @@ class LineageReader:
         # These two are keyed by the identity of their parts, which spares hashing every column again.
         self._datasets: dict[tuple[int, ...], Dataset] = {}
         self._lineages: dict[tuple[int, ...], Lineage] = {}
+        self._column_sources: dict[tuple[Any, ...], ColumnSource] = {}
+        # Most events repeat the lists of an event shortly before them.
+        self._recent_lists: dict[int, tuple[Dataset, ...]] = {}
 
     def read(self, event: dict[str, Any], run_facets: dict[str, Any]) -> Lineage:
         """The lineage of an event of any kind. The dataset of a dataset event counts as an output."""
@@ -42,10 +46,19 @@ class LineageReader:
         read, written = self._each(inputs), self._each(outputs)
         errors = self._facet(run_facets, "extractionError", _extraction_errors) or ()
         key = (len(read), id(errors), *map(id, read), *map(id, written))
-        return self._lineages.setdefault(key, Lineage(read, written, errors))
+        if (known := self._lineages.get(key)) is None:
+            known = self._lineages[key] = Lineage(read, written, errors)
+        return known
 
     def _each(self, datasets: object) -> tuple[Dataset, ...]:
-        return tuple(map(self._dataset, datasets)) if type(datasets) is list else ()
+        if not datasets or type(datasets) is not list:
+            return ()
+        key = hash(orjson.dumps(datasets))
+        if (known := self._recent_lists.get(key)) is None:
+            if len(self._recent_lists) >= _RECENT:
+                self._recent_lists.clear()
+            known = self._recent_lists[key] = tuple(map(self._dataset, datasets))
+        return known
 
     def _dataset(self, data: Any) -> Dataset:
         facets = dig_dict(data, "facets")
@@ -94,10 +107,18 @@ class LineageReader:
         )
 
     def _sources(self, parent: Any, key: str) -> tuple[ColumnSource, ...]:
-        return tuple(
-            ColumnSource(self._id(source), self._name(dig_text(source, "field") or ""))
-            for source in dig_list(parent, key)
-        )
+        return tuple(map(self._source, dig_list(parent, key)))
+
+    def _source(self, data: Any) -> ColumnSource:
+        try:
+            key = data["namespace"], data["name"], data["field"]
+            known = self._column_sources.get(key)
+        except (KeyError, TypeError):  # the schema rule reports it
+            return ColumnSource(self._id(data), dig_text(data, "field") or "")
+        if known is None:
+            column = self._name(key[2]) if type(key[2]) is str else ""
+            known = self._column_sources[key] = ColumnSource(self._id(data), column)
+        return known
 
 
 def _column_names(parent: Any, prefix: str) -> Iterator[str]:

@@ -103,6 +103,7 @@ class _Reader:
         self._graph, self._index, self._mask = graph, index, cache(mask)
         # Events that repeat a facet share one object, which is read once. Keeping it keeps its id unique.
         self._facets_read: dict[tuple[DatasetId, int], object] = {}
+        self._dataset_id = cache(self._masked_id)
 
     def read(self, ledger: Ledger | None) -> None:
         with_datasets: set[str] = set()
@@ -210,7 +211,7 @@ class _Reader:
                 self._graph.datasets.setdefault(source.dataset, {})
                 self._graph.column_links.add((source, target))
 
-    def _dataset_id(self, key: DatasetId) -> DatasetId:
+    def _masked_id(self, key: DatasetId) -> DatasetId:
         masked = DatasetId(self._mask(key.namespace), self._mask(key.name))
         return key if masked == key else masked
 
