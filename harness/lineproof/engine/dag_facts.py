@@ -44,6 +44,7 @@ def facts_of(dag: Any, root: Path) -> DagFacts:
         waits_for_assets=any(
             getattr(dag.timetable, name, None) for name in ("asset_condition", "dataset_condition")
         ),
+        has_callbacks=bool(dag.on_success_callback or dag.on_failure_callback),
         idle_seconds=_idle_seconds(Path(dag.fileloc)),
         dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
         silenced=policy.silenced_in(dag, _policy_config(), installed_versions()[1]),

@@ -48,6 +48,8 @@ class DagFacts:
     #: The DAGs that its tasks name as ``trigger_dag_id``.
     triggers: tuple[str, ...] = ()
     waits_for_assets: bool = False
+    #: Whether the DAG processor calls something once a DAG run has ended.
+    has_callbacks: bool = False
     #: A guess, from the words in its file, at how long it will only wait. It orders the queue, and no more.
     idle_seconds: int = 0
     dagrun_timeout: float | None = None

@@ -13,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from lineproof.engine.stock.supervisor import Supervised, python_module
 from lineproof.model.errors import LineproofError
 
@@ -144,6 +146,11 @@ class Services:
         with self._lock:
             if process := self.processes.pop(name, None):
                 process.stop()
+
+    def has_children(self, name: str) -> bool:
+        with suppress(psutil.Error, KeyError):
+            return any(one.children() for one in psutil.Process(self.processes[name].pid).children())
+        return False
 
     def failure(self) -> str | None:
         """Which service has stopped, with the end of its log."""

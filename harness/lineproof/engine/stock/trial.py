@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -15,7 +16,6 @@ from lineproof.engine.remote.history import History
 from lineproof.engine.remote.inbox import Arrival
 from lineproof.engine.remote.site import Obstructed
 from lineproof.engine.remote.trial import Trial, Waiting
-from lineproof.engine.rest import path
 from lineproof.engine.stock import timetable
 from lineproof.engine.stock.instance import Instance
 from lineproof.engine.stock.supervisor import python_module
@@ -36,7 +36,7 @@ class StockTrial(Trial):
         self._instance, self._folder = instance, folder
         self._earlier: set[tuple[str, str]] = set()
         self._first_arrival = len(instance.inbox.arrivals)
-        self._heartbeats: set[str] = set()
+        self._heartbeats: dict[str, set[str]] = defaultdict(set)
         self._dates: dag_runs.Dates | None = None
 
     @property
@@ -58,9 +58,11 @@ class StockTrial(Trial):
         instance.clear_records()
         try:
             self._prepare()
-            for _ in self.play():
+            for waiting in self.play():
                 instance.services.check()
                 time.sleep(POLL)
+                if waiting is Waiting.AIRFLOW:
+                    self._follow_new_runs()
             if not self.aborted:
                 task_plugin.check_kill_steps(scenario.setup, self._folder)
         except LineproofError as error:
@@ -140,22 +142,33 @@ class StockTrial(Trial):
         keys = [(run["dag_id"], run["dag_run_id"]) for run in self._instance.dag_runs()]
         new = [key for key in keys if key not in self._earlier and key not in self._histories]
         for dag_id, run_id in new:
+            self._heartbeats.clear()
             self._follow(dag_id, run_id)
         return bool(new)
 
     def _follow(self, dag_id: str, run_id: str) -> History:
-        self._create_pools(dag_id)
+        if (dag_id, run_id) not in self._histories:
+            self._create_pools(dag_id)
         return super()._follow(dag_id, run_id)
 
     def _is_all(self) -> bool:
-        """An asset starts a DAG in a later pass of the scheduler, and 3 heartbeats span a whole pass."""
-        if any(dag.waits_for_assets for dag in self._instance.dags.values()):
-            health = self._api.get("/health" if self._api.old else path("monitor", "health"))
-            self._heartbeats.add(health["scheduler"]["latest_scheduler_heartbeat"])
-            if len(self._heartbeats) < 3:
-                return False
+        """An asset starts a DAG in a later pass of the scheduler, and a DAG's callback runs later too."""
+        dags, services = self._instance.dags, self._instance.services
+        awaited = {"scheduler"} if any(dag.waits_for_assets for dag in dags.values()) else set()
+        if any(dags[dag_id].has_callbacks for dag_id, _ in self._histories if dag_id in dags):
+            awaited.add("scheduler" if services.old else "dag_processor")
+        if not all(map(self._has_made_a_pass, awaited)):
+            return False
+        if "dag_processor" in awaited and services.has_children("dag-processor"):
+            return False
         self._heartbeats.clear()
         return not self._follow_new_runs()
+
+    def _has_made_a_pass(self, service: str) -> bool:
+        """A whole pass of its loop lies between the second and the third heartbeat that is seen."""
+        health = self._api.get("/health" if self._api.old else "/monitor/health")
+        self._heartbeats[service].add(health[service][f"latest_{service}_heartbeat"])
+        return len(self._heartbeats[service]) >= 3
 
     def _await_events(self) -> Iterator[Waiting]:
         """A task's process outlives its state, and may still emit what the ledger does not ask for."""
