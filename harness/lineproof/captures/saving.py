@@ -11,6 +11,7 @@ from lineproof.captures.capture import Capture
 from lineproof.captures.files import is_stream, write_together
 from lineproof.captures.index import canonical
 from lineproof.captures.ledger_file import ledger_path, ledger_text
+from lineproof.captures.overlap import grouped_ledgers, separate
 from lineproof.captures.overwriting import check_outputs
 from lineproof.captures.secrets import Fingerprint, Secrets
 from lineproof.model.errors import LineproofError
@@ -19,7 +20,7 @@ from lineproof.model.ledger import Ledger, Secret
 
 def save(captures: Iterable[Capture], path: Path | str) -> int:
     """Write JSON Lines, gzipped if the name ends in ``.gz``, and the ledger beside. Count the events."""
-    path, captures = Path(path), list(captures)
+    path, captures = Path(path), separate(*captures)
     ledger = _merged(captures)
     check_outputs(events_out=path, with_ledger=ledger is not None)
     leaks: dict[Secret, Fingerprint] = {}
@@ -79,7 +80,7 @@ def _merged(captures: Sequence[Capture]) -> Ledger | None:
         for scenario in ledger.scenarios:
             if (owner := owners.setdefault(scenario.name, index)) != index:
                 raise LineproofError(f"cannot merge: {known[owner][0]} and {name} both hold {scenario.name}")
-    ledgers = [ledger for _, ledger in known]
+    ledgers = list(grouped_ledgers(captures))
     logs = [ledger.logs for ledger in ledgers if ledger.logs is not None]
     return Ledger(
         first.airflow,

@@ -6,7 +6,7 @@ import argparse
 import json
 from dataclasses import replace
 
-from lineproof.captures import Capture
+from lineproof.captures import Capture, separate
 from lineproof.cli.options import encodable
 from lineproof.lineage import Graph, views
 from lineproof.lineage.assertions import suggestion
@@ -37,7 +37,7 @@ def execute(args: argparse.Namespace) -> int:
     names = {direction: name for direction in _DIRECTIONS if (name := getattr(args, direction)) is not None}
     if args.namespace is not None and not names:
         raise LineproofError("--namespace needs --upstream or --downstream")
-    captures = [Capture.open(path) for path in args.events]
+    captures = separate(*map(Capture.open, args.events))
     if not any(capture.index().events for capture in captures):
         raise LineproofError(f"there are no events in {', '.join(capture.name for capture in captures)}")
     flow = Flow(Graph.of(captures))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lineproof import expected
-from lineproof.captures import Capture, check_outputs
+from lineproof.captures import Capture, check_outputs, separate
 from lineproof.cli import verify
 from lineproof.cli.options import show, verify_options
 from lineproof.output.html import write_report
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     options = replace(verify_options(args, load_settings()), partial=args.partial)
     check_outputs(args.output, captures=args.events, inputs=[args.expected, *options.schemas])
-    captures = [Capture.open(path) for path in args.events]
+    captures = separate(*map(Capture.open, args.events))
     verdict = verify_all(captures, args.expected, options)
     files = {
         capture: expected.load(args.expected, airflow=capture.airflow, provider=capture.provider)

@@ -263,6 +263,13 @@ def check_state(context: MatchContext) -> Iterator[Finding]:
         yield context.finding("wrong-ending", message, run, run.end, location=place)
 
 
+def _states_if_never_run(context: MatchContext, row: RunExpectation) -> str | None:
+    executions = context.executions.get(row.subject.dag or "", {}).get(row.subject.task or "", [])
+    if context.file.flat or any(execution.executed for execution in executions):
+        return None
+    return " and ".join(sorted({execution.state for execution in executions}))
+
+
 def _missing(context: MatchContext, row: RunExpectation, held: int, near: Sequence[Run]) -> Finding:
     hint = detail = None
     if near:
@@ -288,6 +295,8 @@ def _missing(context: MatchContext, row: RunExpectation, held: int, near: Sequen
             if check.outcome == "differs"
         ]
         detail = "\n".join(lines) or None
+    elif recorded := _states_if_never_run(context, row):
+        hint = f"Airflow set the task to {recorded} without running it. If that is right, write `never_runs`."
     elif not context.by_job.get(row.subject.job):
         hint = "This job has no events at all."
         hint += " If that is right, say why with `absent` or `never_runs`." * (not context.file.flat)

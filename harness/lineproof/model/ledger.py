@@ -33,6 +33,10 @@ class ScenarioRecord:
     refused: tuple[str, ...] = ()
     #: Every task of the DAGs that ran, as a job name, whether or not it ran. Empty where that is unknown.
     tasks: tuple[str, ...] = ()
+    #: In a merged capture, scenarios that share runIds are in different groups: see `captures.overlap`.
+    group: int = 0
+    #: Past the first group, a digest of each event.
+    events: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +94,8 @@ class Execution:
     region_id: str | None = None
     #: The end of the task's log, when it failed or hung.
     log: str | None = None
+    #: Its scenario's `ScenarioRecord.group`.
+    group: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +125,7 @@ class Secret:
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
-    """Airflow's record of one or more scenarios. ``(dag_id, dag_run_id)`` is unique across them."""
+    """Airflow's record of one or more scenarios. ``(dag_id, dag_run_id)`` is unique in each group."""
 
     airflow: str
     provider: str

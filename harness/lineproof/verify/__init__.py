@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lineproof.captures import Capture
-from lineproof.model.findings import OTHER_JOBS, Finding, Verdict
+from lineproof.captures import Capture, separate
+from lineproof.model.findings import Finding, Verdict
 from lineproof.verify.account import Account
 from lineproof.verify.conclusion import all_skipped, conclude, not_run, nothing_checked
 from lineproof.verify.options import Options, options_from
@@ -25,60 +25,57 @@ _DEFAULTS = Options()
 
 def verify(capture: Capture, expected: Sequence[ExpectedFile] = (), options: Options = _DEFAULTS) -> Verdict:
     """Verify one capture. If ``options.partial``, call `conclude` once all parts are in."""
-    verdict, idle = verify_capture(capture, lambda: expected, options)
-    verdict += _without_events(idle, options)
+    parts = separate(capture)
+    verdict, _ = _verify_each(parts, lambda _: expected, options)
     if options.partial:
         return verdict
     shared = expected[0].shared if expected else None
     all_files = options.expected_folder is not None
-    verdict += conclude(verdict, options, whole=True, shared=shared, captures=[capture], all_files=all_files)
+    verdict += conclude(verdict, options, whole=True, shared=shared, captures=parts, all_files=all_files)
     return verdict + all_skipped(verdict, options)
 
 
 def verify_all(captures: Sequence[Capture], expected: Path | None, options: Options = _DEFAULTS) -> Verdict:
     """Verify each capture on its own, by the files at ``expected`` that fit its versions."""
-    verdicts = []
-    unused: dict[str, ExpectedFile] = {}
-    used: dict[str, bool] = {}
-    for capture in captures:
-        files: list[ExpectedFile] = []
-
-        def load(capture: Capture = capture, files: list[ExpectedFile] = files) -> list[ExpectedFile]:
-            if expected is not None:
-                from lineproof.expected import load
-
-                files += load(expected, airflow=capture.airflow, provider=capture.provider)
-            return files
-
-        verdict, idle = verify_capture(capture, load, options)
-        verdicts.append(verdict)
-        idle_ids = set(map(id, idle))
-        for file in files:
-            if id(file) not in idle_ids:
-                used[file.name] = used.get(file.name) or not file.skip
-            elif file.name not in unused or unused[file.name].skip:
-                unused[file.name] = file
-    idle = [file for name, file in unused.items() if name not in used]
-    total = Verdict.total([*verdicts, _without_events(idle, options)])
-    shared = _shared(expected, captures) if expected and captures else None
+    parts = separate(*captures)
+    total, applied = _verify_each(parts, partial(_load, expected), options)
+    shared = _shared(expected, parts) if expected and parts else None
     all_files = bool(shared and shared.is_in(expected))
     total += conclude(
-        total, options, whole=not options.partial, shared=shared, captures=captures, all_files=all_files
+        total, options, whole=not options.partial, shared=shared, captures=parts, all_files=all_files
     )
     declared = any(finding.rule == "no-expected-file" for finding in total.waived)
-    operators = any(one.operator_checks for c in captures if c.ledger for one in c.ledger.scenarios)
-    if expected and total.ok and not (any(used.values()) or operators or declared):
-        skipped = [one for one in total.scenarios if one.name != OTHER_JOBS]
-        found = all_skipped(replace(total, scenarios=tuple(skipped)), options)
-        why = "applies to these events" if unused else "was found"
-        total += (
-            found if found.findings else nothing_checked(f"no expected file at {expected} {why}", options)
-        )
+    if expected and total.ok and not (applied or declared):
+        skipped = all_skipped(total, options)
+        none = f"no expected file at {expected} applies to these events"
+        total += skipped if skipped.findings else nothing_checked(none, options)
     return total
+
+
+def _verify_each(
+    captures: Sequence[Capture], load: Callable[[Capture], Sequence[ExpectedFile]], options: Options
+) -> tuple[Verdict, bool]:
+    """The verdict on the captures and on the files that fit none, and whether any file was applied."""
+    results = [verify_capture(capture, load, options) for capture in captures]
+    used = {file.name for result in results for file in result.used}
+    # Of a scenario's files for several versions, one that is not skipped stands for all.
+    idle = sorted((file for result in results for file in result.idle), key=lambda file: not file.skip)
+    unused = {file.name: file for file in idle if file.name not in used}
+    missing = _without_events(sorted(unused.values(), key=lambda file: file.path), options)
+    applied = any(not file.skip for result in results for file in result.used)
+    return Verdict.total([*(result.verdict for result in results), missing]), applied
 
 
 def unused_waivers(total: Verdict, options: Options, *, whole: bool = True) -> Verdict:
     return conclude(total, options, whole=whole)
+
+
+def _load(expected: Path | None, capture: Capture) -> Sequence[ExpectedFile]:
+    if expected is None:
+        return ()
+    from lineproof.expected import load
+
+    return load(expected, airflow=capture.airflow, provider=capture.provider)
 
 
 def _shared(expected: Path, captures: Sequence[Capture]) -> SharedFile:
@@ -91,24 +88,24 @@ def _shared(expected: Path, captures: Sequence[Capture]) -> SharedFile:
 def _without_events(files: Sequence[ExpectedFile], options: Options) -> Verdict:
     """The outcomes of the files whose scenarios are in no capture."""
     if options.partial and files:
-        account = Account(strict=options.strict)
         names = ", ".join(file.path.name for file in files[:3])
-        names += f" and {len(files) - 3:,} more" * (len(files) > 3)
-        reason = f"Not checked, for want of events: {names}."
+        more = f" and {len(files) - 3:,} more" * (len(files) > 3)
+        reason = f"Not checked, for want of events: {names}{more}."
+        account = Account(strict=options.strict)
         account.skip((check for file in files for check in checks_of(file)), reason)
         return account.verdict() + Verdict(notes=(reason,))
-    verdicts = []
-    for file in files:
-        if file.skip:
-            names_ = [scenario.name for scenario in file.scenarios] or [file.name]
-            verdicts += [not_run(name, [file], options, file.skip) for name in names_]
-            continue
-        finding = Finding(
-            "unused-expected-file",
-            f"this {'scenario' if file.scenario else 'DAG'} has an expected file, but no events",
-            job=file.dag,
-            location=file.location,
-            hint="If the DAG is gone, delete the file. If only some DAGs were run, pass --partial.",
-        )
-        verdicts.append(not_run(file.name, [file], options, finding))
-    return Verdict.total(verdicts)
+    return Verdict.total(
+        not_run(name, [file], options, file.skip or _no_events(file))
+        for file in files
+        for name in ([scenario.name for scenario in file.scenarios] if file.skip else []) or [file.name]
+    )
+
+
+def _no_events(file: ExpectedFile) -> Finding:
+    return Finding(
+        "unused-expected-file",
+        f"this {'scenario' if file.scenario else 'DAG'} has an expected file, but no events",
+        job=file.dag,
+        location=file.location,
+        hint="If the DAG is gone, delete the file. If only some DAGs were run, pass --partial.",
+    )

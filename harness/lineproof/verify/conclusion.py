@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lineproof.captures import Capture
-from lineproof.model.findings import Finding, ScenarioVerdict, Verdict
+from lineproof.model.findings import OTHER_JOBS, Finding, ScenarioVerdict, Verdict
 from lineproof.rules import waivers
 from lineproof.verify.account import Account
 from lineproof.verify.lineage import check_lineage
@@ -80,8 +80,9 @@ def nothing_checked(message: str, options: Options) -> Verdict:
 
 def all_skipped(total: Verdict, options: Options) -> Verdict:
     """An error if there are scenarios, and each was skipped."""
-    if not total.scenarios or not total.ok or any(one.status != "skipped" for one in total.scenarios):
+    scenarios = [one for one in total.scenarios if one.name != OTHER_JOBS]
+    if not scenarios or not total.ok or any(one.status != "skipped" for one in scenarios):
         return Verdict()
-    first = total.scenarios[0]
+    first = scenarios[0]
     message = f"every scenario was skipped, so nothing was checked. {first.name}: {first.reason}"
     return nothing_checked(message, options)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from lineproof.captures import Capture
 from lineproof.captures.index import RunIndex
@@ -32,13 +33,17 @@ _EMPTY_HINT = "Check that the producer's OpenLineage transport is configured, an
 _NEVER_MASKED = ("rule", "severity", "status", "scenario")
 
 
-def verify_capture(
-    capture: Capture, load_expected: Callable[[], Sequence[ExpectedFile]], options: Options
-) -> tuple[Verdict, list[ExpectedFile]]:
-    """The verdict, and the files whose scenarios are not in the capture.
+class CaptureResult(NamedTuple):
+    verdict: Verdict
+    #: The files whose scenarios are in the capture, and the others.
+    used: list[ExpectedFile]
+    idle: list[ExpectedFile]
 
-    The files are loaded late, because which of them apply depends on the versions that the events name.
-    """
+
+def verify_capture(
+    capture: Capture, load_expected: Callable[[Capture], Sequence[ExpectedFile]], options: Options
+) -> CaptureResult:
+    """The files are loaded late, because which of them apply depends on the versions that the events name."""
     secrets = Secrets(capture.ledger.secrets if capture.ledger else ())
     event_rules = EventRules(options.schemas, secrets, options.max_event_bytes)
     index = capture.index(event_rules)
@@ -46,11 +51,12 @@ def verify_capture(
     if wrong_ledger := from_another_run(Evidence(index, capture.ledger)):
         outside.check("ledger", [wrong_ledger])
         event_rules = EventRules(options.schemas, secrets, options.max_event_bytes)
-        capture = Capture(capture.path, name=capture.name)
+        capture = copy(capture)
+        capture.ledger = None
         index = capture.index(event_rules)
-    expected = load_expected()
+    expected = load_expected(capture)
     parts = divide(index, capture.ledger, expected)
-    used = {id(file) for part in parts for file in (*part.files, *part.replaced, *part.ambiguous)}
+    used = {id(file): file for part in parts for file in (*part.files, *part.replaced, *part.ambiguous)}
     # One more pass fetches the events of every part that has a file.
     capture.load([run for part in parts if part.live_files for run in part.runs])
 
@@ -79,7 +85,7 @@ def verify_capture(
         graphs=(Graph.of([capture]),),
         notes=() if wrong_ledger else tuple(_notes(evidence, parts, total.findings, options)),
     )
-    return verdict, [file for file in expected if id(file) not in used]
+    return CaptureResult(verdict, list(used.values()), [file for file in expected if id(file) not in used])
 
 
 def _evidence(capture: Capture, index: RunIndex, parts: Sequence[ScenarioPart]) -> Evidence:

@@ -53,7 +53,8 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
 
 def _cause(finding: Finding) -> Hashable:
     if not (finding.path and finding.expected and finding.actual):
-        return finding.path, finding.message, finding.hint, finding.detail, finding.location
+        place = None if finding.expected else finding.location
+        return finding.path, finding.message, finding.hint, finding.detail, place
     if finding.expected.startswith('"') and finding.actual.startswith('"'):
         # One changed name, such as a host, shows under the same key in many places.
         return finding.path.rpartition(".")[2], finding.hint
