@@ -1,29 +1,24 @@
-"""No shortcut changes an event: the examples on the engine, and on Airflow's own services."""
+"""No shortcut changes an event or the ledger: the local engine against the stock engine."""
 
 import ast
-import json
 import re
-from collections import defaultdict
-from dataclasses import replace
-from importlib.metadata import version
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from deepdiff import DeepDiff
 
-from lineproof import loop_facts
 from lineproof.captures import Capture
-from lineproof.engine.remote import RemoteEngine
+from lineproof.engine.local.engine import LocalEngine
+from lineproof.engine.stock.engine import StockEngine
 from lineproof.expected import load
-from lineproof.model.versions import release
 from lineproof.pytest_plugin.project import project_of
-from services import free_port
+from lineproof.suite import Request, Suite
+from support import setups
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 ROOT = Path(__file__).parents[2]
-AIRFLOW = release(version("apache-airflow"))
-HAS_POLICY = release(version("apache-airflow-providers-openlineage")) >= (2, 19)
 # Written apart from lineproof's own notion of what varies, so that a fault there cannot hide one here.
 IDS_TIMES_AND_ADDRESSES = {
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "<uuid>",
@@ -35,13 +30,13 @@ IDS_TIMES_AND_ADDRESSES = {
 VARYING_KEYS = {"duration", "triggering_user_name"}
 
 
-def steady(value, key=None):
+def normalized(value, key=None):
     if key == "tasksDuration":
         return sorted(value)
     if isinstance(value, dict):
-        return {name: steady(item, name) for name, item in value.items()}
+        return {name: normalized(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        items = [steady(item) for item in value]
+        items = [normalized(item) for item in value]
         return sorted(items, key=str) if key in ("owners", "tags") else items
     if key in VARYING_KEYS:
         return type(value).__name__
@@ -62,75 +57,67 @@ def steady(value, key=None):
 def by_run(capture):
     runs = {}
     for run in capture.runs():
-        runs.setdefault(run.label, []).append([steady(event.data) for event in run.events])
+        runs.setdefault(run.label, []).append([normalized(event.data) for event in run.events])
     return runs
 
 
-def emission_rules(scenario):
-    """One deployment serves every scenario, so each one's configuration becomes rules for its own DAG."""
-    config = dict(scenario.setup.config)
-    yield from json.loads(config.pop("openlineage.emission_policy", "[]"))
-    if config.pop("openlineage.include_full_task_info", None) == "true":
-        yield {"scope": {"dag_id": scenario.dag_id}, "controls": {"include_full_task_info": True}}
-    assert not config
+def account(ledger):
+    """The ledger without its ids, times and task logs."""
+    (scenario,) = ledger.scenarios
+    of_tries = "dag_id task_id state try_number map_index iteration trajectory clear_number executed"
+    of_tries += " deferrals reschedules marked killed stubbed silenced"
+    return {
+        "aborted": scenario.aborted and scenario.aborted.splitlines()[0],
+        "refused": scenario.refused,
+        "tasks": sorted(scenario.tasks) if ledger.dag_runs else None,
+        "dag_runs": Counter(
+            (r.dag_id, r.state, r.clear_number, r.silenced, r.reason) for r in ledger.dag_runs
+        ),
+        "tries": Counter(tuple(getattr(one, name) for name in of_tries.split()) for one in ledger.executions),
+        "warnings": {normalized(one.message) for one in ledger.logs if one.level != "INFO"},
+    }
+
+
+def assert_equal(stock, local):
+    differences = DeepDiff(*({"ledger": account(c.ledger), "events": by_run(c)} for c in (stock, local)))
+    assert not differences, differences.pretty()
+
+
+def selected(request, parameter):
+    """The values of a parameter among this module's tests that will run."""
+    items = (item for item in request.session.items if item.path == request.path)
+    return [item.callspec.params[parameter] for item in items if parameter in item.callspec.params]
+
+
+def captures(engine, scenarios):
+    return {one.scenario.name: Capture(one.events, one.ledger) for one in engine.run(scenarios)}
 
 
 @pytest.fixture(scope="module")
-def stock(request, deploy):
-    """Each example's events from workers and services that were started from the command line."""
-    chosen = {item.callspec.params["name"] for item in request.session.items if item.path == request.path}
-    scenarios = [c.scenario for c in project_of(request.config).cases if c.runnable and c.name in chosen]
-    groups = defaultdict(list)
-    for one in scenarios:
-        groups[one.setup.loop_facts, () if HAS_POLICY else tuple(one.setup.config.items())].append(one)
-    return {
-        name: runs
-        for (enriched, config), alike in groups.items()
-        for name, runs in on_stock_services(deploy, alike, enriched, dict(config)).items()
-    }
+def stock_examples(request):
+    chosen, settings = selected(request, "name"), project_of(request.config).settings
+    with Suite(Request(engine="stock", timeout=900), settings) as suite:
+        yield captures(suite.engine, [c.scenario for c in suite.cases() if c.runnable and c.name in chosen])
 
 
-def on_stock_services(deploy, scenarios, enriched, config):
-    bundle = {
-        "name": "dags-folder",
-        "classpath": "lineproof.engine.adapters.bundle.VersionedBundle",
-        "kwargs": {},
-    }
-    if HAS_POLICY:
-        config["openlineage.emission_policy"] = json.dumps(
-            [r for one in scenarios for r in emission_rules(one)]
-        )
-    config |= {
-        "dag_processor.dag_bundle_config_list": json.dumps([bundle]),
-        # No DAG has to be unpaused, which on Airflow 2 would start its whole history.
-        "core.dags_are_paused_at_creation": "False",
-        "scheduler.use_job_schedule": "False",
-    }
-    port = free_port()
-    transport = {"type": "http", "url": f"http://127.0.0.1:{port}"}
-    config["openlineage.transport"] = json.dumps(loop_facts.wrapped(transport) if enriched else transport)
-    if enriched:
-        config["openlineage.custom_run_facets"] = loop_facts.CARRIER
-    env = {
-        f"AIRFLOW_CONN_{name.upper()}": uri for s in scenarios for name, uri in s.setup.connections.items()
-    }
-    bare = [replace(one, setup=replace(one.setup, config={}, connections={})) for one in scenarios]
-    with (
-        deploy("celery" if AIRFLOW >= (3, 4) else "twin", ROOT / "dags", config, env=env) as services,
-        RemoteEngine(services.url, collector_port=port, timeout=900) as engine,
-    ):
-        outcomes = list(engine.run(bare))
-        assert [record.aborted for one in outcomes for record in one.ledger.scenarios if record.aborted] == []
-        return {one.scenario.name: by_run(Capture(one.events, one.ledger)) for one in outcomes}
-
-
-def scenario_names():
+def example_names():
     files = load(ROOT / "expected_events", airflow="3.4.1", provider="2.21.0")
     return sorted(scenario.name for file in files for scenario in file.scenarios)
 
 
-@pytest.mark.parametrize("name", scenario_names())
-def test_the_engines_events_equal_those_of_stock_services(example, stock, name):
-    capture, _ = example(name)
-    differences = DeepDiff(stock[name], by_run(capture))
-    assert not differences, differences.pretty()
+@pytest.mark.parametrize("name", example_names())
+def test_an_example_is_the_same_on_both_engines(example, stock_examples, name):
+    local, _ = example(name)
+    assert_equal(stock_examples[name], local)
+
+
+@pytest.fixture(scope="module")
+def both_engines(request, tmp_path_factory):
+    root, chosen = tmp_path_factory.mktemp("project"), selected(request, "setup")
+    with setups.engine_for(StockEngine, root) as stock, setups.engine_for(LocalEngine, root) as local:
+        yield [captures(engine, map(setups.scenario, chosen)) for engine in (stock, local)]
+
+
+@pytest.mark.parametrize("setup", setups.SETUPS | setups.ON_DEMAND)
+def test_a_setup_is_the_same_on_both_engines(both_engines, setup):
+    assert_equal(*(found[setup] for found in both_engines))

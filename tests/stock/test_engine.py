@@ -50,7 +50,7 @@ WANTS_A_NEW_AIRFLOW = """
 """
 NO_ADAPTERS = """
     import sys
-    sys.modules["lineproof.engine.adapters.airflow2"] = sys.modules["lineproof.engine.adapters.airflow3"] = None
+    sys.modules.update({f"lineproof.engine.adapters.airflow{major}": None for major in (2, 3)})
 """
 slow = [pytest.mark.airflow, pytest.mark.slow]
 

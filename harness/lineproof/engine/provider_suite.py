@@ -26,12 +26,18 @@ _places: dict[tuple[str, str], traceback.FrameSummary] = {}
 
 def prepare(roots: Iterable[Path]) -> None:
     """In the host, once Airflow is imported."""
+    for folder in package_folders(roots):
+        _package("system").__path__.append(str(folder))
+        _supply_tests_common()
+    _disarm_the_operator()
+
+
+def package_folders(roots: Iterable[Path]) -> Iterator[Path]:
+    """The folders that the system tests under ``roots`` import as the package ``system``."""
     for root in roots:
         for folder in (root, root / "openlineage", root / "system/openlineage", *root.parents):
             if folder.name == "openlineage" and (folder / "operator.py").is_file():
-                _package("system").__path__.append(str(folder.parent))
-                _supply_tests_common()
-    _disarm_the_operator()
+                yield folder.parent
 
 
 def _package(name: str) -> ModuleType:
@@ -52,7 +58,7 @@ def _disarm_the_operator() -> None:
 
     @patches.wrap(DAG, "add_task")
     def add_disarmed(add_task: Any, dag: Any, task: Any) -> Any:
-        if kind := _operator_class(task):
+        if kind := operator_class(task):
             patches.replace(kind, "execute", lambda self, context: None)
             frames = [frame for frame in traceback.extract_stack() if frame.filename == dag.fileloc]
             if frames:
@@ -60,7 +66,7 @@ def _disarm_the_operator() -> None:
         return add_task(dag, task)
 
 
-def _operator_class(task: Any) -> Any:
+def operator_class(task: Any) -> Any:
     return next((kind for kind in type(task).__mro__ if kind.__name__ == _OPERATOR), None)
 
 
@@ -77,7 +83,7 @@ def operator_checks(dag: Any, events: Mapping[str, list[Any]]) -> tuple[str, ...
     """The arguments of the DAG's checking tasks, each as JSON text. ``events`` go by job name."""
     checks = []
     for task in dag.tasks:
-        if kind := _operator_class(task):
+        if kind := operator_class(task):
             arguments = _arguments(dag, task)
             if answers := operator_env.answers(task, kind, _templates(arguments), events):
                 arguments[_ANSWERS] = answers

@@ -17,7 +17,7 @@ from lineproof.engine.local.engine import cache_folder, usable_cores
 from lineproof.engine.messages import Discovery, Plan
 from lineproof.engine.stock.instance import Conditions, Instance
 from lineproof.engine.stock.parser import discover
-from lineproof.engine.stock.project import Project
+from lineproof.engine.stock.project import Project, provider_suite_packages
 from lineproof.engine.stock.services import ServiceError, Services
 from lineproof.engine.stock.trial import StockTrial
 from lineproof.model.errors import LineproofError
@@ -60,13 +60,14 @@ class StockEngine:
                 raise LineproofError(f"{path} does not exist; name the folder or file that holds your DAGs")
         self.airflow, self.provider = installed_versions()
         self.notes: tuple[str, ...] = ()
-        variables = environment.project_variables(plugins, python_path)
-        variables |= environment.config_variables(config or {})
+        variables = environment.config_variables(config or {})
         self._scratch = Scratch()
         resolved = tuple(dict.fromkeys(path.resolve() for path in paths))
         self._plan = Plan(
             resolved, self._scratch.path, cache_folder() / "stock", cores or min(usable_cores(), MOST_LANES)
         )
+        packages = provider_suite_packages(self._plan.roots, self._plan.work / "packages")
+        variables |= environment.project_variables(plugins, [*python_path, packages])
         self._project = Project(self._plan, self.airflow, variables)
         self._timeout, self._logical_date = timeout, logical_date
         self._password = secrets.token_hex(16)

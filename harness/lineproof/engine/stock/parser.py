@@ -1,33 +1,22 @@
-"""Finds the DAGs with Airflow's DagBag, in a program of its own that needs none of the adapters."""
+"""Finds the DAGs with Airflow's DagBag, in a process of its own that needs none of the adapters."""
 
 from __future__ import annotations
 
-import os
-import pickle
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from lineproof.engine import database, discovery
-from lineproof.engine.adapters.base import Parsed
+from lineproof.engine.adapters.base import Adapter, Parsed
 from lineproof.engine.import_guard import ImportGuard
-from lineproof.engine.messages import Discovery, Plan
+from lineproof.engine.messages import DagFacts, Discovery, Plan
 from lineproof.engine.stock.services import Services
 from lineproof.engine.stock.supervisor import python_module
-from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
-
-
-@dataclass(frozen=True, slots=True)
-class _Request:
-    plan: Plan
-    setups: Sequence[Setup]
-    migrate: bool
 
 
 def discover(services: Services, plan: Plan, setups: Sequence[Setup], *, migrate: bool = False) -> Discovery:
@@ -35,11 +24,12 @@ def discover(services: Services, plan: Plan, setups: Sequence[Setup], *, migrate
 
     With ``migrate``, an empty database is first put at ``plan.database``.
     """
-    file = services.home / "logs" / "parser.pickle"
-    file.write_bytes(pickle.dumps(_Request(plan, setups, migrate)))
-    services.run("the DAG parser", [*python_module(services.python, __name__), str(file)])
-    found: Discovery = pickle.loads(file.read_bytes())
-    return found
+    return services.call("the DAG parser", _discover, plan, setups, migrate, services.home / "logs/parsing")
+
+
+def with_events(services: Services, dags: Sequence[DagFacts], events: Path) -> dict[str, DagFacts]:
+    """The facts of DAGs that have run, with their operators' own expressions tried on the events."""
+    return services.call("the DAG parser", _with_events, dags, events)
 
 
 class _DagBags:
@@ -58,25 +48,15 @@ class _DagBags:
 
 
 def _migrate() -> None:
-    if subprocess.run([*python_module(sys.executable, "airflow"), "db", "migrate"], check=False).returncode:
-        raise LineproofError("`airflow db migrate` failed")
+    subprocess.run([*python_module(sys.executable, "airflow"), "db", "migrate"], check=True)
 
 
-def _main(file: Path) -> None:
-    request = pickle.loads(file.read_bytes())
-    plan = request.plan
-    if request.migrate:
+def _discover(plan: Plan, setups: Sequence[Setup], migrate: bool, progress: Path) -> Discovery:
+    if migrate:
         database.provide_migrated(plan.cache, plan.database, _migrate)
-    bags: Any = _DagBags()
-    guard = ImportGuard(plan.roots, file.with_suffix(".progress"))
-    found = guard.run(lambda: discovery.discover(bags, plan, request.setups, guard, store=False))
-    file.write_bytes(pickle.dumps(found))
+    bags, guard = cast(Adapter, _DagBags()), ImportGuard(plan.roots, progress)
+    return guard.run(lambda: discovery.discover(bags, plan, setups, guard, store=False))
 
 
-if __name__ == "__main__":
-    try:
-        _main(Path(sys.argv[1]))
-    except LineproofError as error:
-        print(error, flush=True)
-        os._exit(1)
-    os._exit(0)  # airflow_local_settings.py may have started a thread
+def _with_events(dags: Sequence[DagFacts], events: Path) -> dict[str, DagFacts]:
+    return discovery.with_events(cast(Adapter, _DagBags()), dags, events)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lineproof.engine import environment, task_plugin
+from lineproof.engine import environment, provider_suite, task_plugin
 from lineproof.engine.messages import Plan
 
 _BUNDLE = "lineproof.engine.adapters.bundle.VersionedBundle"
@@ -57,3 +57,16 @@ class Project:
             for name, root in zip(names, self.plan.roots, strict=True)
         ]
         return json.dumps(bundles).replace("$", "\\u0024")  # Airflow expands variables in a setting
+
+
+def provider_suite_packages(roots: Iterable[Path], target: Path) -> Path:
+    """Write the packages that the provider's system tests import, if they are among the DAGs."""
+    if folders := [str(folder) for folder in provider_suite.package_folders(roots)]:
+        files = {
+            "system/__init__.py": f"__path__ = {folders!r}",
+            "tests_common/test_utils/system_tests.py": "def get_test_run(*_, **__): pass",
+        }
+        for name, text in files.items():
+            (target / name).parent.mkdir(parents=True)
+            (target / name).write_text(text, encoding="utf-8")
+    return target

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import pickle
 import secrets
 import socket
 import sys
@@ -11,12 +12,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
+from lineproof.engine.messages import Failure
+from lineproof.engine.stock import call
 from lineproof.engine.stock.supervisor import Supervised, python_module
 from lineproof.model.errors import LineproofError
+
+T = TypeVar("T")
 
 HOST = "127.0.0.1"
 USERNAME = "admin"
@@ -120,6 +125,16 @@ class Services:
         """Run one ``airflow`` command and return its output."""
         name = " ".join(("airflow", *arguments[:2]))
         return self.run(name, [*python_module(self.python, "airflow"), *arguments])
+
+    def call(self, name: str, function: Callable[..., T], *arguments: object) -> T:
+        """Call a function in a new process that has the services' environment."""
+        file = self.home / "logs" / "call.pickle"
+        file.write_bytes(pickle.dumps((function, arguments)))
+        self.run(name, [*python_module(self.python, call.__name__), str(file)])
+        answer: T | Failure = pickle.loads(file.read_bytes())
+        if isinstance(answer, Failure):
+            raise LineproofError(answer.message)
+        return answer
 
     def run(self, name: str, command: Sequence[str], **options: Any) -> str:
         process = self.spawn(name, command, **options)

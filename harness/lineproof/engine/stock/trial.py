@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import pickle
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lineproof.engine import dag_runs, task_plugin
+from lineproof.engine import dag_runs, provider_suite, task_plugin
 from lineproof.engine.remote.history import History
 from lineproof.engine.remote.inbox import Arrival
 from lineproof.engine.remote.site import Obstructed
 from lineproof.engine.remote.trial import Trial, Waiting
-from lineproof.engine.stock import timetable
+from lineproof.engine.stock import parser
 from lineproof.engine.stock.instance import Instance
 from lineproof.engine.stock.supervisor import python_module
 from lineproof.model.errors import LineproofError
@@ -73,9 +71,10 @@ class StockTrial(Trial):
         outcome, instance = super().outcome(events), self._instance
         (record,) = outcome.ledger.scenarios
         ran = dict.fromkeys([record.dag_id, *(run.dag_id for run in self.dag_runs)])
-        checks = (
-            check for dag in ran if dag in instance.dags for check in instance.dags[dag].operator_checks
-        )
+        dags = {dag_id: instance.dags[dag_id] for dag_id in ran if dag_id in instance.dags}
+        if (own := list(filter(provider_suite.needs_events, dags.values()))) and not self.aborted:
+            dags |= parser.with_events(instance.services, own, events)
+        checks = (check for dag in dags.values() for check in dag.operator_checks)
         ledger = replace(
             outcome.ledger,
             scenarios=(replace(record, operator_checks=tuple(checks)),),
@@ -93,19 +92,10 @@ class StockTrial(Trial):
         with instance.connect() as db:
             db.execute("UPDATE dag SET is_paused = 0")  # even a DAG that asks to start paused
         if setup.dag_run.type != "manual":
-            self._dates = self._ask_timetable(setup.dag_run.logical_date)
+            began, which = time.monotonic(), (self.scenario.dag_id, setup.dag_run.logical_date)
+            self._dates = instance.services.call("the timetable", dag_runs.dates_of, *which)
             self._logical_date = self._dates.logical_date
-
-    def _ask_timetable(self, date: datetime | None) -> dag_runs.Dates:
-        services, result = self._instance.services, self._folder / "dates.pickle"
-        arguments = [self.scenario.dag_id, date.isoformat() if date else "", str(result)]
-        began = time.monotonic()
-        services.run("timetable", [*python_module(services.python, timetable.__name__), *arguments])
-        self._deadline += time.monotonic() - began
-        answer: dag_runs.Dates | str = pickle.loads(result.read_bytes())
-        if isinstance(answer, str):
-            raise Obstructed(answer)
-        return answer
+            self._deadline += time.monotonic() - began
 
     def _start(self, dag_id: str, setup: DagRunSetup, conf: Mapping[str, Any]) -> History:
         if setup.type == "manual" or self._dates is None:

@@ -6,8 +6,12 @@ from typing import Any
 
 from airflow.policies import hookimpl
 
+from lineproof.engine import records
 from lineproof.engine.task_plugin import TaskSetup
 from lineproof.engine.task_plugin.stubs import stub_for
+
+# Airflow loads policies before plugins, and the provider logs while its plugin is loaded.
+records.tap()
 
 
 @hookimpl(trylast=True)  # type: ignore[untyped-decorator]

@@ -12,7 +12,7 @@ from typing import Any
 from airflow.listeners import hookimpl
 from airflow.plugins_manager import AirflowPlugin
 
-from lineproof.engine import records
+from lineproof.engine import provider_suite, records
 from lineproof.engine.task_plugin import TaskSetup, actions_file, children, kill_marker, note_running, stubs
 from lineproof.lines import append_line
 
@@ -83,6 +83,8 @@ def _release() -> None:
 
 def _execute(instance: Any, current: TaskSetup, own_code: Any) -> Any:
     _take_kill_step(instance, current)
+    if provider_suite.operator_class(instance.task):
+        return None  # the verifier makes its checks
     if stub := stubs.stub_for(instance.task, current.setup.stubs):
         _note(instance, current, stubbed=stub.action)
         return stubs.execute(stub)
