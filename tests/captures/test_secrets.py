@@ -54,6 +54,7 @@ def test_every_key_that_the_installed_airflow_masks_is_sensitive():
             {"AIRFLOW_CONN_A": "mysql://etl:p%40ssw0rd@db/shop?api_key=k-12345&mode=strict"},
             "p@ssw0rd k-12345",
         ),
+        ({"AIRFLOW_CONN_A": "postgres://postgres:postgres@host/db", "AIRFLOW_CONN_B": "{not json"}, ""),
         ({"AIRFLOW_CONN_A": "spark://https://etl:hunter22@master"}, "hunter22"),
         (connection(extra={"headers": {"X-Auth-Token": "t-12345", "Accept": "text/csv"}}), "t-12345"),
         (connection(extra=json.dumps({"hosts": [{"clientSecret": "c-12345"}]})), "c-12345"),
@@ -75,6 +76,12 @@ def test_every_key_that_the_installed_airflow_masks_is_sensitive():
 )
 def test_what_is_secret(env, found):
     assert values(env) == set(found.split())
+
+
+@given(st.text().map("p{}d".format))
+def test_a_password_is_found_in_either_form_of_a_connection(password):
+    assert password in values({"AIRFLOW_CONN_A": f"postgres://user:{quote(password, safe='')}@host/db"})
+    assert password in values(connection(password=password))
 
 
 def test_the_parts_of_a_secret_and_the_conf():

@@ -1,14 +1,8 @@
-import json
-from urllib.parse import quote
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from lineproof.engine import environment
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Setup
-from lineproof.model.secrets import connection_secrets
 
 
 @pytest.mark.parametrize(
@@ -42,23 +36,3 @@ def test_env_is_no_way_round_that(name):
 def test_only_settings_that_are_read_at_import_need_another_host():
     setup = Setup(config={"openlineage.emission_policy": "[]", "openlineage.namespace": "other"})
     assert environment.import_time_variables(setup) == {"AIRFLOW__OPENLINEAGE__NAMESPACE": "other"}
-
-
-@given(st.text(min_size=1).filter(lambda text: text not in ("postgres", "user", "host", "db")))
-def test_a_password_is_found_in_either_spelling_of_a_connection(password):
-    uri = f"postgres://user:{quote(password, safe='')}@host/db"
-    as_json = json.dumps({"conn_type": "postgres", "password": password})
-    assert [secret.value for secret in connection_secrets({"a": uri, "b": as_json})] == [password] * 2
-
-
-@pytest.mark.parametrize(
-    ("text", "values"),
-    [
-        ("http://host?api_key=k1&region=eu&token_url=u", ["k1"]),
-        ('{"extra": "{\\"nested\\": {\\"client_secret\\": \\"s1\\"}}"}', ["s1"]),
-        ("postgres://postgres:postgres@host/db", []),
-        ("{not json", []),
-    ],
-)
-def test_what_counts_as_a_secret(text, values):
-    assert [secret.value for secret in connection_secrets({"c": text})] == values

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from lineproof.model.datasets import DatasetId
 from lineproof.model.stores import parse_namespace
 from lineproof.rules.dataset_names import check_name
-from support.airflow_events import event, facet, findings, said
+from support.airflow_events import event, facet, findings, relative, said
 from support.datasets import DB, run_of, source, table
+from support.json_mutants import DROPPED, changed, paths
 
 ORDERS = table("shop.public.orders", ["id", "amount"])
 
@@ -250,3 +251,18 @@ def test_job_events_and_dataset_events():
     assert outcome([base | {"dataset": output}]) == []
     [finding] = findings([base | {"dataset": totals(target="sum")}])
     assert (finding.rule, finding.path) == ("unknown-column", "dataset.facets.columnLineage")
+
+
+def test_a_malformed_event_gives_findings_and_no_crash():
+    folder = table(
+        "/w/t", [{"name": "a", "fields": [{"name": "b"}]}], namespace="file", links=[(DB, "a.b.c")]
+    )
+    facets = {
+        "extractionError": facet(failedTasks=1, errors=[{"errorMessage": "no", "task": "LOCK"}]),
+        "jobDependencies": facet(upstream=[relative("job", "earlier")], trigger_rule="ALL"),
+        "nominalTime": facet(nominalStartTime="2026-01-02T00:00:00Z", nominalEndTime="2026-01-01T00:00:00Z"),
+    }
+    start, end = run_of([folder], [totals(source(folder, "a.b"))], parent=relative("job", "other"), **facets)
+    for path in (path for path in paths(end) if path[-1] not in ("_producer", "_schemaURL")):
+        for value in (DROPPED, 1, "", [[]], {"a": {}}):
+            assert findings([start, changed(end, path, value)])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from lineproof.captures import Capture
+from lineproof.captures import Capture, separate
 from lineproof.captures.secrets import Secrets
 from lineproof.captures.summary import RunSummary
 from lineproof.catalog.consumer import Consumer, Source, load_consumer
@@ -85,9 +85,9 @@ def assets_of(capture: Capture, consumer: Consumer) -> list[Asset]:
     secrets = Secrets(capture.ledger.secrets if capture.ledger else ())
     mask = secrets.mask
 
-    def ranked(trace: RunSummary) -> tuple[_Job, _Recency, RunSummary]:
-        job, times = trace.job, [mark.time for mark in trace.events if mark.time is not None] or [0]
-        return (job.namespace, job.name, job.kind), (min(times), max(times), trace.run_id), trace
+    def ranked(part: Capture, run: RunSummary) -> tuple[_Job, _Recency, tuple[Capture, RunSummary]]:
+        job, times = run.job, [event.time for event in run.events if event.time is not None] or [0]
+        return (job.namespace, job.name, job.kind), (min(times), max(times), run.run_id), (part, run)
 
     def masked(run: Run) -> Run:
         events = tuple(Event(secrets.mask_value(event.data), event.location) for event in run.events)
@@ -95,7 +95,9 @@ def assets_of(capture: Capture, consumer: Consumer) -> list[Asset]:
             run, run_id=mask(run.run_id), job=mask(run.job), namespace=mask(run.namespace), events=events
         )
 
-    last = capture.load(_latest(map(ranked, capture.index().by_id.values())))
+    parts = separate(capture)
+    latest = _latest(ranked(part, run) for part in parts for run in part.index().by_id.values())
+    last = [run for part in parts for run in part.load([run for owner, run in latest if owner is part])]
     return [_asset(masked(run), consumer) for run in last if run.kind in consumer.types]
 
 

@@ -69,11 +69,6 @@ def environment_secrets(env: Mapping[str, str], conf: Mapping[str, Any] | None =
     return tuple(reversed(first_of_each.values()))
 
 
-def connection_secrets(connections: Mapping[str, str]) -> tuple[Secret, ...]:
-    """The secrets of connections given by id, each as a URI or as JSON text."""
-    return environment_secrets({f"AIRFLOW_CONN_{name.upper()}": text for name, text in connections.items()})
-
-
 def is_sensitive(name: str, extra_words: tuple[str, ...] = ()) -> bool:
     """Whether the value under this name is a secret. ``extra_words`` are ``sensitive_var_conn_names``."""
     words = SENSITIVE_WORDS + extra_words

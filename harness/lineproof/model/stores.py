@@ -68,13 +68,13 @@ STORES = {
     "trino": Store("Trino", "tables", "trino://{host}:{port}", _IN_CATALOG, 8080),
     "unitycatalog": Store("Unity Catalog", "tables", "unitycatalog://{host}[:{port}]", _IN_CATALOG, 443),
     # The convention says dfs. The WASB driver's own endpoint is blob.
-    "wasbs": Store("WASBS", "objects", f"wasbs://{_AZURE}.{{service}}.core.windows.net", "{path}"),
+    "wasbs": Store("WASBS", "objects", f"wasbs://{_AZURE}.{{endpoint}}.core.windows.net", "{path}"),
 }
 
 _NAMESPACE = re.compile(
     r"(arn:aws:glue|[^:/]*)(?::(?://(?:[^/]*@)?(\[[^\]/]*\]|[^:/]*)(?::([^/]*))?)?(.*))?", re.DOTALL
 )
-_NAME_PART = re.compile(r'(?:^|\.)(?:"([^"]*)"(?=\.|\Z)|`([^`]*)`(?=\.|\Z)|\[([^\]]*)\](?=\.|\Z)|([^.]*))')
+_NAME_PART = re.compile(r'(?:^|\.)(?:"([^"]*)"(?=\.|\Z)|`([^`]*)`(?=\.|\Z)|\[([^\[\]]*)\](?=\.|\Z)|([^.]*))')
 
 
 class Namespace(NamedTuple):

@@ -14,13 +14,14 @@ from lineproof.model.stores import Store, parse_namespace
 _UNSET_WORD = re.compile(r"none|null", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[./:@\\]")
 _UNSET_INSIDE = re.compile(r"(?<![A-Za-z0-9])None(?![A-Za-z0-9])|=null(?![\w-])")
-_QUOTED = r'"[^"]+"|`[^`]+`|\[[^\]]+\]'
+_QUOTED = r'"[^"]+"|`[^`]+`|\[[^\[\]]+\]'
 _ANY_PATH = r"(?![A-Za-z][\w+.-]*://).+"
 #: What a value of a form may be, where it is more than one plain part.
 _VALUES = {
     "host": r"\[[0-9A-Fa-f:.]+\]|[^\s/:@,;?\[\]]+",
     "port": r"\d{1,5}",
     "region": r"[\w-]+",
+    "endpoint": "dfs|blob",
     "path": _ANY_PATH,
     "site": _ANY_PATH,
     "topic": r"[^\s/:]+",
