@@ -1,14 +1,17 @@
-"""Pin the newest versions that fit each environment. It needs uv.
+"""Pin each environment's packages. Pins that still fit are kept, unless you pass --upgrade.
 
-python constraints/refresh.py [NAME...]
+./dev python constraints/refresh.py [--upgrade] [NAME...]
 """
 
 from __future__ import annotations
 
 import argparse
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from lineproof.suite.install.environment import UPPER_BOUNDS
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -23,10 +26,6 @@ class Environment:
     oldest_python: str = "3.10"
 
 
-# Airflow sets no upper bound on these, and its execution API breaks on newer ones.
-WEB_FOR_3_0 = ("fastapi<0.117", "cadwyn<5.5", "pydantic<2.12")
-WEB_FOR_3_2 = ("fastapi<0.137", "cadwyn<7", "pydantic<2.14")
-
 # The releases of August 2025. A provider's suite expects the fields that their operators have.
 OLDER_SUITE = (
     "apache-airflow==3.0.6",
@@ -40,45 +39,43 @@ OLDER_SUITE = (
 ENVIRONMENTS = {
     "airflow-2.10": Environment(("apache-airflow==2.10.*",)),
     "airflow-2.11": Environment(("apache-airflow==2.11.*", NEWEST_PROVIDER)),
-    "airflow-3.0": Environment(("apache-airflow==3.0.*", NEWEST_PROVIDER, *WEB_FOR_3_0)),
+    "airflow-3.0": Environment(("apache-airflow==3.0.*", NEWEST_PROVIDER, *UPPER_BOUNDS[3, 0])),
     "airflow-3.1": Environment(("apache-airflow==3.1.*", NEWEST_PROVIDER)),
-    "airflow-3.2": Environment(("apache-airflow==3.2.*", NEWEST_PROVIDER, *WEB_FOR_3_2)),
+    "airflow-3.2": Environment(("apache-airflow==3.2.*", NEWEST_PROVIDER, *UPPER_BOUNDS[3, 2])),
     "airflow-3.3": Environment(("apache-airflow==3.3.*", NEWEST_PROVIDER)),
     "airflow-3.4": Environment(
         ("apache-airflow==3.4.*", NEWEST_PROVIDER), ("airflow", "test", "dev"), oldest_python="3.11"
     ),
     "airflow-3.4-stable": Environment(("apache-airflow==3.4.*",), oldest_python="3.11"),
-    "older-suite": Environment((*OLDER_SUITE, *WEB_FOR_3_0)),
+    "older-suite": Environment((*OLDER_SUITE, *UPPER_BOUNDS[3, 0])),
     "atlan": Environment(extras=("atlan", "test")),
 }
 
 
-def pins(environment: Environment) -> str:
-    command = ["uv", "pip", "compile", "pyproject.toml", "-", "--quiet", "--no-header", "--no-annotate"]
+def pin(environment: Environment, file: Path, *, upgrade: bool) -> None:
+    command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "-", "--quiet"]
+    command += ["--no-header", "--no-annotate", "--output-file", str(file), *["--upgrade"] * upgrade]
     command += ["--universal", "--python-version", environment.oldest_python]
     command += [f"--extra={extra}" for extra in environment.extras]
-    wanted = "\n".join(environment.requirements)
-    return subprocess.check_output(command, input=wanted, text=True, cwd=FOLDER.parent)
+    subprocess.run(
+        command, input="\n".join(environment.requirements), text=True, cwd=FOLDER.parent, check=True
+    )
+    header = f"# For Python {environment.oldest_python} and newer. Made by constraints/refresh.py.\n"
+    file.write_text(header + file.read_text(encoding="utf-8"), encoding="utf-8")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Pin the newest versions that fit each environment.")
+    parser = argparse.ArgumentParser(description="Pin each environment's packages.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(ENVIRONMENTS)}")
-    names = parser.parse_args().names or list(ENVIRONMENTS)
-    if unknown := [name for name in names if name not in ENVIRONMENTS]:
+    parser.add_argument("--upgrade", action="store_true", help="pin the newest versions that fit")
+    args = parser.parse_args()
+    if unknown := [name for name in args.names if name not in ENVIRONMENTS]:
         parser.error(f"no environment {unknown[0]}; there are {', '.join(ENVIRONMENTS)}")
-    for name in names:
-        environment, file = ENVIRONMENTS[name], FOLDER / f"{name}.txt"
+    for name in args.names or ENVIRONMENTS:
         try:
-            found = pins(environment)
-        except FileNotFoundError:
-            parser.exit(2, "refreshing the pins needs uv: pip install uv\n")
+            pin(ENVIRONMENTS[name], FOLDER / f"{name}.txt", upgrade=args.upgrade)
         except subprocess.CalledProcessError:
-            parser.exit(1, f"{name} does not resolve, and {file.name} is as it was\n")
-        header = (
-            f"# Python {environment.oldest_python} to 3.12. Made by: python constraints/refresh.py {name}\n"
-        )
-        file.write_text(header + found, encoding="utf-8")
+            parser.exit(1, f"{name} does not resolve, and its file is as it was\n")
         print(f"pinned {name}")
 
 
