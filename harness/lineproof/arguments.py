@@ -24,6 +24,8 @@ def add_run_options(add: Callable[..., object], prefix: str) -> None:
     option("events-out", "FILE", Path, "save the events as JSON Lines, with the ledger beside them")
     option("report", "FILE", Path, "write an HTML report")
     option("shard", "I/N", _shard, "run the I-th of N parts of the suite")
+    changed = "run only the scenarios that the changes since this git commit can affect (default: HEAD)"
+    option("changed", "REF", str, changed, nargs="?", const="HEAD")
     option("timeout", "SECONDS", positive, "how long a scenario may take (default: 300)")
     option("cores", "N", positive, "how many cores to use (default: all)")
     option("logical-date", "DATE", past_instant, "the DAG runs' logical date (default: now)")
@@ -56,6 +58,7 @@ def request_fields(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     given = {name: value for name in names if (value := values[prefix + name])}
     return {
         **given,
+        "changed": values[prefix + "changed"],
         "only": tuple(values[prefix + "dag"] or ()),
         "config": dict(values[prefix + "config"] or ()),
     }

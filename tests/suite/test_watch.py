@@ -63,3 +63,51 @@ def test_only_what_a_saved_file_affects_is_redone_and_nothing_is_stale(tmp_path)
         command.send_signal(signal.SIGINT)
         finish(command)
     assert survivors(tmp_path) == []
+
+
+@pytest.mark.slow
+def test_it_sees_the_whole_project(tmp_path):
+    write(tmp_path / "pyproject.toml", "[tool.lineproof]")
+    write(tmp_path / "include/query.sql", "SELECT 1")
+    write(tmp_path / "include/queries.py", "def load():\n    return open('include/query.sql').read()")
+    body = f"{COUNT}\nfrom include.queries import load\nPath('result.json').write_text(load())"
+    write_dag(tmp_path, "a", body)
+    write_dag(tmp_path, "b", COUNT)
+    write_expected(tmp_path, "a")
+    write_expected(tmp_path, "b", "runs: [{task: work, start: {run.facets.airflow.task.owner: airflow}}]")
+
+    def runs():
+        return [len((tmp_path / f"{name}.count").read_text()) for name in "ab"]
+
+    command = start(tmp_path, "run", "--watch")
+    try:
+        assert "PASSED" in next_round(command)
+
+        write(tmp_path / "include/query.sql", "SELECT 2")
+        assert "PASSED" in next_round(command)
+        assert (runs(), (tmp_path / "result.json").read_text()) == ([2, 1], "SELECT 2")
+
+        write(tmp_path / "expected_events/_shared.yaml", "env: {STAGE: test}")
+        assert "PASSED" in next_round(command)
+        assert runs() == [3, 2]
+
+        policy = "def task_policy(task):\n    task.owner = 'platform'"
+        write(tmp_path / "config/airflow_local_settings.py", policy)
+        assert 'actual:   "platform"' in next_round(command)
+
+        write(tmp_path / "plugins/broken.py", "raise ValueError")
+        assert "broken.py does not import" in next_round(command)
+
+        (tmp_path / "plugins/broken.py").unlink()
+        assert 'actual:   "platform"' in next_round(command)
+
+        write(tmp_path / "pyproject.toml", "[tool.lineproof]\ntimeout = 'long'")
+        assert "timeout must be" in next_round(command)
+
+        waiver = '{rule = "field-mismatch", job = "b.work", reason = "the policy sets it"}'
+        write(tmp_path / "pyproject.toml", f"[tool.lineproof]\nwaivers = [{waiver}]")
+        assert "PASSED" in next_round(command)
+    finally:
+        command.send_signal(signal.SIGINT)
+        finish(command)
+    assert survivors(tmp_path) == []

@@ -31,6 +31,8 @@ def execute(args: argparse.Namespace) -> int:
     request = Request(tuple(args.paths), args.expected, **request_fields(vars(args), ""))
     if args.watch and request.airflow_url:
         raise LineproofError("--watch needs the local engine, and cannot go with --airflow-url")
+    if args.watch and request.changed:
+        raise LineproofError("--watch already reruns only what changes, and cannot go with --changed")
     options = verify_options(args, settings)
     outputs.prepare(args.events_out, args.report, inputs=[*request.inputs(settings), *options.schemas])
     with Suite(request, settings, options) as suite:
@@ -52,10 +54,11 @@ def _once(suite: Suite, args: argparse.Namespace) -> int:
     verdicts, captures = [], []
     with progress("Parsing DAGs"):
         cases = suite.cases()
+    wanted = sum(not case.not_run for case in cases)
     with progress("Running scenarios", len(cases)) as advance:
         for verdict, capture in suite.results(cases):
             advance()
-            _progress(args, verdict, len(cases))
+            _progress(args, verdict, wanted if capture else len(cases))
             verdicts.append(verdict)
             if capture and (args.events_out or args.report):
                 captures.append(Capture(capture.path, capture.ledger, name=capture.name))
@@ -69,12 +72,16 @@ def _once(suite: Suite, args: argparse.Namespace) -> int:
 def _watch(suite: Suite, args: argparse.Namespace) -> int:
     from lineproof.suite.watch import Watcher
 
-    watcher = Watcher(suite, lambda verdict: _progress(args, verdict))
+    def reopen() -> Suite:
+        settings = load_settings()
+        return Suite(suite.request, settings, verify_options(args, settings))
+
+    watcher = Watcher(suite, reopen, lambda verdict: _progress(args, verdict))
     for verdict in watcher.rounds():
         if isinstance(verdict, LineproofError):
             _say(args, f"lineproof: error: {verdict}")
         else:
-            outputs.write(watcher.captures, verdict, suite.files, args.events_out, args.report)
+            outputs.write(watcher.captures, verdict, watcher.suite.files, args.events_out, args.report)
             show(verdict, args)
         _say(args, "Watching for changes. Press Ctrl-C to stop.\n")
     return 0

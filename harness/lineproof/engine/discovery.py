@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from lineproof.engine import database, provider_suite
+from lineproof.engine import database, provider_suite, skipping
 from lineproof.engine.adapters.base import Adapter, Parsed
 from lineproof.engine.dag_facts import facts_of
 from lineproof.engine.environment import setup_variables
@@ -23,11 +23,13 @@ from lineproof.model.scenario import Setup
 
 
 def discover(
-    adapter: Adapter, plan: Plan, setups: Sequence[Setup], guard: ImportGuard, *, store: bool = True
+    adapter: Adapter, plan: Plan, request: Discover, guard: ImportGuard, *, store: bool = True
 ) -> Discovery:
-    """Parse every DAG under the plan's paths, into the plan's database if ``store``."""
-    parser = _Parser(adapter, plan, setups, guard)
-    return parser.discover({path: path if path.is_dir() else path.parent for path in plan.paths}, store)
+    """Parse the DAGs under the plan's paths, into the plan's database if ``store``."""
+    parser = _Parser(adapter, plan, request.setups, guard)
+    skipped = skipping.skip(request.skip - set(plan.paths))
+    found = parser.discover({path: path if path.is_dir() else path.parent for path in plan.paths}, store)
+    return replace(found, skipped=frozenset(skipped))
 
 
 def rediscover(

@@ -75,6 +75,8 @@ class Discovery:
     preload: tuple[str, ...]
     #: Files that the host itself has imported from outside the installed packages.
     pinned: frozenset[Path] = frozenset()
+    #: The DAG files that were left unparsed on request.
+    skipped: frozenset[Path] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +126,8 @@ class Discover:
     setups: tuple[Setup, ...]
     #: The files that may have changed since the last time.
     changed: frozenset[Path]
+    #: DAG files that need not be parsed.
+    skip: frozenset[Path] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

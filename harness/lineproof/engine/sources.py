@@ -1,4 +1,4 @@
-"""The user's own Python files: which are imported, and that none is ever served stale."""
+"""Track which of the user's Python files are imported, and never load one from stale bytecode."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
+
+from lineproof.engine import patches
 
 _INSTALLED = (
     *site.getsitepackages(),
@@ -38,18 +40,16 @@ def loaded_own_files() -> frozenset[Path]:
 def distrust_bytecode(folders: Iterable[Path]) -> None:
     """Always compile the files under ``folders``: a .pyc survives an edit made within the same second."""
     prefixes = tuple(f"{folder}/" for folder in folders)
-    path_stats = SourceFileLoader.path_stats
 
-    def no_stats_for_own_files(self: SourceFileLoader, path: str) -> Any:
+    @patches.wrap(SourceFileLoader, "path_stats")
+    def no_stats_for_own_files(path_stats: Any, self: SourceFileLoader, path: str) -> Any:
         if path.startswith(prefixes) and not path.startswith(_INSTALLED) and "/airflow/" not in path:
             raise OSError  # the loader then neither reads nor writes bytecode
         return path_stats(self, path)
 
-    setattr(SourceFileLoader, "path_stats", no_stats_for_own_files)  # noqa: B010
-
 
 def compile_ahead(files: Iterable[Path]) -> None:
-    """Spare each task the compiling of these files, for as long as their text stays the same."""
+    """Compile these files once for all tasks. A file whose text has changed is compiled again."""
     compiled = {}
     for file in files:
         with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
@@ -60,11 +60,11 @@ def compile_ahead(files: Iterable[Path]) -> None:
     def source_to_code(self: SourceFileLoader, data: Any, path: Any, *args: Any, **options: Any) -> Any:
         return compiled.get((path, data)) or _compile(self, data, path, *args, **options)
 
-    setattr(SourceFileLoader, "source_to_code", source_to_code)  # noqa: B010
+    patches.replace(SourceFileLoader, "source_to_code", source_to_code)
 
 
 def without_our_frames(traceback: str) -> str:
-    """An import error as it would read had no one been watching the imports."""
+    """Remove the frames of `ImportGraph` from an import error."""
     return re.sub(rf'  File "{re.escape(__file__)}", .*\n(?:    .*\n)*', "", traceback)
 
 
@@ -89,11 +89,8 @@ class ImportGraph:
                 self._edges[importer].update(f"{target}.{member}" for member in fromlist or ())
             return original(name, globals, locals, fromlist, level)
 
-        setattr(builtins, "__import__", note)  # noqa: B010
-        try:
+        with patches.replaced(builtins, "__import__", note):
             yield
-        finally:
-            builtins.__import__ = original
 
     def reach(self, file: Path) -> frozenset[Path]:
         """The user's files that ``file`` imports, directly or not."""

@@ -73,7 +73,7 @@ class RunDag(ExitStack):
     def _suite(self, dags: str | Path | None) -> Suite:
         """A suite whose engine has the environment as it is now, with all that fixtures have exported."""
         project = self._project
-        if dags is None:
+        if dags is None and not project.request.changed:  # which leaves some DAGs unparsed
             project.refresh()
             if not project.suite.outdated or project.request.airflow_url:
                 return project.suite

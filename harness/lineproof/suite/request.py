@@ -25,6 +25,8 @@ class Request:
     only: tuple[str, ...] = ()
     #: Which of how many parts of the suite, counted from 1.
     shard: tuple[int, int] | None = None
+    #: A git commit. The scenarios that no change since then can affect are not run.
+    changed: str | None = None
     timeout: float | None = None
     cores: int | None = None
     logical_date: datetime | None = None

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lineproof.captures import Capture
     from lineproof.engine.remote import RemoteEngine
     from lineproof.expected import ExpectedFile, SharedFile
+    from lineproof.suite.changed import Changes
     from lineproof.suite.ending import Ending
     from lineproof.verify import Options
 
@@ -123,7 +124,7 @@ class Suite:
                 'files that hold both the words "airflow" and "dag".'
             )
         # With a part of the project, or a file that does not import, a name may be of a DAG that is not seen.
-        seen = self.discovery.dags if self.covers_project and not errors else {}
+        seen = self.discovery.dags if self.covers_project and not (errors or self.discovery.skipped) else {}
         self._jobs = frozenset([*seen, *map(".".join, stubs.tasks_of(seen.values()))]) or None
         whole = self.covers_project and not self._recording
         self._planned = list(cases.plan(dags, self.files, whole=whole, errors=errors))
@@ -131,6 +132,8 @@ class Suite:
         chosen = cases.select(self._named, self.request)
         if self._recording:  # a twin has the same file
             chosen = [case for case in chosen if not case.own_file or case.name == case.own_file.name]
+        if self._changes:
+            chosen = list(map(self._changes.mark, chosen))
         self._selected = [self._prepared(case) if case.runnable else case for case in chosen]
         return self._selected
 
@@ -164,9 +167,20 @@ class Suite:
         own = (stub for stub in case.scenario.setup.stubs if not stub.shared)
         return stubs.unused(own, stubs.tasks_of(self._reachable(case), ledger), case.scenario.dag_id)
 
+    @cached_property
+    def _changes(self) -> Changes | None:
+        if self.request.changed is None:
+            return None
+        from lineproof.suite.changed import Changes
+
+        return Changes(self.request.changed, self.request, self.settings)
+
     def _dags(self, changed: Iterable[Path]) -> Mapping[str, DagFacts | None]:
         if engines.parses_dags(self.engine):
-            self.discovery = self.engine.survey(self._setups(), changed)
+            if self._changes:
+                self.discovery = self._changes.survey(self.engine.survey, self._setups(), self.files)
+            else:
+                self.discovery = self.engine.survey(self._setups(), changed)
             return self.discovery.dags
         wanted = {dag for file in self.files for dag in file.dags}
         remote = cast("RemoteEngine", self.engine)
@@ -269,6 +283,7 @@ class Suite:
                 yield replace(outcome, status="unchecked", reason="its scenarios are skipped")
 
     def _notes(self) -> Iterator[str]:
+        yield from self._changes.notes if self._changes else ()
         if self.request.shard and not any(case.runnable or case.fault for case in self._selected):
             yield "Shard {}/{} is empty: it has no scenario to run.".format(*self.request.shard)
         if not self.covers_project:

@@ -62,6 +62,7 @@ class LocalEngine:
         self._cores = cores or usable_cores()
         self._logical_date = logical_date
         self._setups: tuple[Setup, ...] = ()
+        self._skip: frozenset[Path] = frozenset()
         self._ids = itertools.count()
         self._hosts: dict[_Variables, _Host] = {}
         self._held: dict[int, tuple[_Variables, Scenario, bool]] = {}
@@ -92,16 +93,19 @@ class LocalEngine:
         """What the user should know about how Airflow is being run."""
         return tuple(entry.text for entry in self.log if entry.kind == "note")
 
-    def survey(self, setups: Iterable[Setup] = (), changed: Iterable[Path] = ()) -> Discovery:
+    def survey(
+        self, setups: Iterable[Setup] = (), changed: Iterable[Path] = (), skip: Iterable[Path] = ()
+    ) -> Discovery:
         """What the DAG files hold. They are parsed at first, and later only if ``changed`` names them.
 
-        ``setups`` are tried on a file that does not import without one.
+        ``setups`` are tried on a file that does not import without one. The files in ``skip`` are not parsed.
         """
+        self._skip = frozenset(skip)
         self._setups = tuple(setup for setup in setups if environment.setup_variables(setup) or setup.before)
         for host, path in itertools.product(self._hosts.values(), changed):
             host.changed.add(path)
         try:
-            return self._host(frozenset()).discovery(self._setups)
+            return self._host(frozenset()).discovery(self._setups, self._skip)
         except LineproofError:
             # A plugin or airflow_local_settings.py may need what all scenarios share.
             shared = environment.shared_variables(self._setups)
@@ -109,14 +113,14 @@ class LocalEngine:
                 raise
             self._config |= shared
             self._hosts.pop(frozenset()).stop()
-            return self._host(frozenset()).discovery(self._setups)
+            return self._host(frozenset()).discovery(self._setups, self._skip)
 
     def unsupported(self, scenario: Scenario) -> str | None:
         return None
 
     def submit(self, scenario: Scenario, *, urgent: bool = False) -> int:
         """Start a scenario, or queue it. The number that comes back is for ``result``."""
-        loaded = self._host(frozenset()).discovery(self._setups).pinned
+        loaded = self._host(frozenset()).discovery(self._setups, self._skip).pinned
         own = environment.import_time_variables(scenario.setup, loaded).items() - self._config.items()
         number = next(self._ids)
         self._held[number] = (frozenset(own), scenario, urgent)
@@ -156,7 +160,7 @@ class LocalEngine:
                 continue
             del self._held[number]
             host = self._host(variables)
-            host.discovery(self._setups)
+            host.discovery(self._setups, self._skip)
             how = scenario.setup.dag_run
             if how.type != "manual":
                 how = replace(how, logical_date=how.logical_date or self._logical_date)
@@ -200,10 +204,10 @@ class _Host:
         theirs.close()
         self.connection.send(plan)
 
-    def discovery(self, setups: tuple[Setup, ...]) -> Discovery:
+    def discovery(self, setups: tuple[Setup, ...], skip: frozenset[Path]) -> Discovery:
         if self._discovery is None or self.changed:
             with suppress(ConnectionError):  # `receive` says why
-                self.connection.send(Discover(setups, frozenset(self.changed)))
+                self.connection.send(Discover(setups, frozenset(self.changed), skip))
             self.changed.clear()
             self._discovery = self.receive()
         return self._discovery

@@ -97,7 +97,7 @@ def _discover(
         with closing(database.connect(plan.database)) as db:
             journal.install(db)
             dag_runs.hold_timetables(db)
-        return guard.run(lambda: discover(adapter, plan, request.setups, guard))
+        return guard.run(lambda: discover(adapter, plan, request, guard))
 
     parsing = processes.Child("parsing DAGs", prepare)
     if before is None:

@@ -13,7 +13,7 @@ from typing import cast
 from lineproof.engine import database, discovery
 from lineproof.engine.adapters.base import Adapter, Parsed
 from lineproof.engine.import_guard import ImportGuard
-from lineproof.engine.messages import DagFacts, Discovery, Plan
+from lineproof.engine.messages import DagFacts, Discover, Discovery, Plan
 from lineproof.engine.stock.services import Services
 from lineproof.engine.stock.supervisor import python_module
 from lineproof.model.scenario import Setup
@@ -55,7 +55,8 @@ def _discover(plan: Plan, setups: Sequence[Setup], migrate: bool, progress: Path
     if migrate:
         database.provide_migrated(plan.cache, plan.database, _migrate)
     bags, guard = cast(Adapter, _DagBags()), ImportGuard(plan.roots, progress)
-    return guard.run(lambda: discovery.discover(bags, plan, setups, guard, store=False))
+    request = Discover(tuple(setups), frozenset())
+    return guard.run(lambda: discovery.discover(bags, plan, request, guard, store=False))
 
 
 def _with_events(dags: Sequence[DagFacts], events: Path) -> dict[str, DagFacts]:

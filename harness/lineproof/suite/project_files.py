@@ -1,0 +1,163 @@
+"""The files of a project, and which of them each one uses."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from lineproof.captures.ledger_file import ledger_path
+from lineproof.captures.reading import LEDGER_SUFFIX
+from lineproof.suite import source_file
+from lineproof.suite.source_file import SOURCE_SUFFIXES, SourceFile
+
+MOST_FILES = 100_000
+# Airflow loads these packages whether or not a DAG imports them, so an import says nothing of their use.
+_FRAMEWORKS = ("airflow", "openlineage")
+_COMPUTED_PART = re.compile(r".*(?:[*}]|%\w|\$\w+)")
+
+
+def is_generated(folder: Path) -> bool:
+    """Whether it holds only what tools write: a cache, an environment, or dbt's output."""
+    if folder.name in ("target", "logs", "dbt_packages"):
+        return (folder.parent / "dbt_project.yml").exists()
+    if folder.name.startswith(".") or folder.name in ("__pycache__", "node_modules"):
+        return True
+    return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")  # noqa: PTH110
+
+
+def is_output(file: Path) -> bool:
+    """Whether it is a capture or its ledger."""
+    return file.name.endswith(LEDGER_SUFFIX) or (file.suffix == ".jsonl" and ledger_path(file).exists())
+
+
+@dataclass(frozen=True, slots=True)
+class Uses:
+    """The files that one file uses directly."""
+
+    #: Those that it imports or names.
+    certain: frozenset[Path]
+    #: Those, and all that a computed name or a folder's name can stand for.
+    possible: frozenset[Path]
+
+
+class ProjectFiles:
+    """A snapshot of the files below some folders. All paths that it returns are resolved.
+
+    ``deleted`` files can still be referred to. ``imports`` are those that parsing has shown.
+    """
+
+    def __init__(
+        self,
+        folders: Iterable[Path],
+        deleted: Iterable[Path] = (),
+        imports: Mapping[Path, frozenset[Path]] | None = None,
+    ) -> None:
+        self.folders: set[Path] = set()
+        #: Each file by the path at which it was found, which may lead through a link.
+        self.found: dict[Path, Path] = {path: path for path in deleted}
+        for folder in folders:
+            self._walk(folder.resolve())
+        self.complete = len(self.found) < MOST_FILES
+        self._imports = {file.resolve(): used for file, used in (imports or {}).items()}
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_module: dict[tuple[str, ...], set[Path]] = defaultdict(set)
+        self._data_by_folder: dict[str, set[Path]] = defaultdict(set)
+        self._data: set[Path] = set()
+        for path, file in self.found.items():
+            self._index(path, file)
+        self._sources: dict[Path, SourceFile] = {}
+        self._uses: dict[Path, Uses] = {}
+        self._reached: dict[Path, frozenset[Path]] = {}
+        self._endings: dict[str, set[Path]] = {}
+
+    def _walk(self, top: Path) -> None:
+        for name, subfolders, files in os.walk(top, followlinks=True):
+            folder = Path(name)
+            if (real := folder.resolve()) in self.folders or len(self.found) >= MOST_FILES:
+                subfolders.clear()
+                continue
+            self.folders.add(real)
+            subfolders[:] = sorted(child for child in subfolders if not is_generated(folder / child))
+            for file in files:
+                if not is_output(path := folder / file):
+                    self.found[path] = Path(os.path.realpath(path)) if path.is_symlink() else real / file
+
+    def _index(self, path: Path, file: Path) -> None:
+        self._by_name[path.name].append(path)
+        if path.suffix == ".py":
+            parts = path.parts[:-1] if path.stem == "__init__" else (*path.parts[:-1], path.stem)
+            # Any folder may be on sys.path.
+            for start in range(len(parts)):
+                self._by_module[parts[start:]].add(file)
+        else:
+            self._data.add(file)
+            for name in path.parts[1:-1]:
+                self._data_by_folder[name].add(file)
+
+    def below(self, *places: Path) -> set[Path]:
+        """The files at or below these paths."""
+        tops = [f"{place.resolve()}/" for place in places]
+        return {file for path, file in self.found.items() if f"{path}/".startswith(tuple(tops))}
+
+    def source(self, file: Path) -> SourceFile:
+        if file not in self._sources:
+            self._sources[file] = source_file.read(file)
+        return self._sources[file]
+
+    def uses(self, file: Path) -> Uses:
+        if file not in self._uses:
+            seen = {module.resolve() for module in self._imports.get(file, ())}
+            found = self.referred_to(self.source(file))
+            self._uses[file] = Uses(found.certain | seen, found.possible | seen)
+        return self._uses[file]
+
+    def reach(self, files: Iterable[Path]) -> frozenset[Path]:
+        """These files, and all that they may use, directly or not."""
+        return frozenset().union(*map(self._reach, files))
+
+    def _reach(self, start: Path) -> frozenset[Path]:
+        if start not in self._reached:
+            found, pending = {start}, [start]
+            while pending:
+                fresh = self.uses(pending.pop()).possible - found
+                found |= fresh
+                pending += fresh
+            self._reached[start] = frozenset(found)
+        return self._reached[start]
+
+    def referred_to(self, source: SourceFile) -> Uses:
+        certain = {file for name in source.imports for file in self._modules(name)}
+        possible = set(self._data) if source.lists_folders else set()
+        for word in source.words:
+            *folders, name = word.rstrip("/").split("/")
+            certain.update(self._named(folders, name))
+            possible.update(self._data_by_folder.get(name, ()))
+            if computed := _COMPUTED_PART.match(name):
+                possible.update(self._ending_in(name[computed.end() :]))
+            elif name.startswith((".", "_", "-")):
+                possible.update(self._ending_in(name))
+            elif "." in word and word[word.rindex(".") :] not in SOURCE_SUFFIXES:
+                possible.update(self._modules(tuple(word.split("."))))  # "include.callbacks.alert"
+        return Uses(frozenset(certain), frozenset(certain | possible))
+
+    def _modules(self, name: tuple[str, ...]) -> Iterator[Path]:
+        """A module, and the packages that it is in."""
+        if name[0] not in _FRAMEWORKS:
+            for end in range(len(name)):
+                yield from self._by_module.get(name[: end + 1], ())
+
+    def _named(self, folders: list[str], name: str) -> Iterator[Path]:
+        paths = self._by_name.get(name, ())
+        # Of files with one name, those in the folder that is named, if there are any.
+        placed = [path for path in paths if folders and path.parent.name == folders[-1]]
+        return (self.found[path] for path in placed or paths)
+
+    def _ending_in(self, ending: str) -> set[Path]:
+        if ending not in self._endings:
+            names = (name for name in self._by_name if name.endswith(ending)) if "." in ending[:-1] else ()
+            self._endings[ending] = {self.found[path] for name in names for path in self._by_name[name]}
+        return self._endings[ending]
