@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -16,14 +17,17 @@ import requests
 from lineproof.captures import Capture
 from lineproof.engine.remote import RemoteEngine
 from lineproof.engine.remote.api import PASSWORD, TOKEN, USERNAME, Api
+from lineproof.engine.rest import path
 from lineproof.model.errors import LineproofError
-from lineproof.model.scenario import Scenario, Setup, Step
+from lineproof.model.scenario import DagRunSetup, Scenario, Setup, Step, Stub
 from lineproof.verify import verify
 from support.projects import finish, start, write_expected
 
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 POLICY = [{"scope": {"dag_id": "shapes", "task_id": "silent_by_config"}, "controls": {"emit": False}}]
+MARCH = datetime(2024, 3, 2, tzinfo=timezone.utc)
+NO_API = "which cannot be done through the API"
 STEPS = (Step("clear", "first"), Step("mark", "second", state="failed"))
 
 
@@ -215,15 +219,49 @@ def test_a_scenario_is_skipped_for_what_cannot_be_set(deployment, api):
             reason(config={"openlineage.debug_mode": "true"}),
             reason(env={"REGION": "north"}),
             reason(variables={"region": "south"}),
-            reason(connections={"warehouse": "sqlite://"}),
             reason(loop_facts=True),
+            reason(stubs=(Stub(task="plain"),)),
+            reason(stubs=(Stub(task="pla*", shared=True),)),
+            reason(steps=(Step("kill", "plain"),)),
+            reason(audit=("shop",)),
+            reason(dag_run=DagRunSetup("scheduled")),
         ] == [
             "needs another value of openlineage.debug_mode, which cannot be set through the API",
             "needs the environment variable REGION, which cannot be set through the API",
-            "needs the variable region, which this Airflow does not show with that value",
-            "needs the connection warehouse, which this Airflow does not show",
+            "needs another value of the variable region, which lineproof does not change",
             "needs the loop-facts add-on, which this Airflow's configuration does not show",
+            f"has stubs, and so replaces what a task executes, {NO_API}",
+            f"has a shared stub for child.plain, and so replaces what it executes, {NO_API}",
+            f"kills a task's process, {NO_API}",
+            f"audits a database, and so marks each task's connections, {NO_API}",
+            "needs a scheduled DAG run, which only this Airflow's scheduler can create",
         ]
+
+
+def test_what_the_api_hides_is_assumed_and_said(deployment, api):
+    hidden = {"api_key": "dummy-key", "login": json.dumps({"user": "etl", "password": "dummy-password"})}
+    for key, value in hidden.items():
+        api.call("POST", "/variables", json={"key": key, "value": value})
+    with engine_for(deployment) as engine:
+        assert engine.unsupported(scenario("child", variables=hidden, connections={"env": "x://"})) is None
+        assert engine.notes[0] == "The API does not list the connection env; it is assumed to exist."
+        if not api.old:  # which redacts nothing here
+            assert "The API does not show the variable api_key; it is assumed to match." in engine.notes
+        other = {"login": hidden["login"].replace("etl", "admin")}
+        assert engine.unsupported(scenario("child", variables=other)).startswith("needs another value")
+
+
+def test_a_dag_runs_before_with_the_same_date_which_cannot_be_used_twice(deployment, api):
+    dated = scenario("child", before=("stepped",), dag_run=DagRunSetup(logical_date=MARCH))
+    with engine_for(deployment) as engine:
+        assert engine.unsupported(dated) is None
+        (outcome,) = engine.run([dated])
+        capture = capture_of(outcome)
+        assert engine.unsupported(dated) == (
+            f"needs the logical date {MARCH.isoformat()}, for which stepped has a run already"
+        )
+    assert ([run.job for run in capture.runs()], findings(capture)) == (["child", "child.plain"], [])
+    assert capture.ledger.scenarios[0].tasks == ("child.plain",)
 
 
 def test_a_dag_that_is_not_deployed_is_named(deployment):
@@ -256,8 +294,8 @@ def gateway(url):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             answer = requests.request(self.command, url + self.path, data=body, headers=dict(self.headers))
-            lost = self.path not in asked and self.path != "/auth/token"
-            asked.add(self.path)
+            lost = (self.command, self.path) not in asked
+            asked.add((self.command, self.path))
             self.send_response(403 if self.path.endswith("/config") else 502 if lost else answer.status_code)
             self.end_headers()
             self.wfile.write(b"" if lost else answer.content)
@@ -283,6 +321,39 @@ def test_lost_answers_and_a_hidden_configuration_change_no_verdict(deployment, a
         "silent_by_config",
     }
     assert api.get("/dags/shapes/dagRuns")["total_entries"] == before + 1
+
+
+def test_a_step_whose_answer_is_lost_is_taken_once(deployment):
+    with gateway(deployment.url) as url, engine_for(deployment, url) as engine:
+        (outcome,) = engine.run([scenario("stepped", steps=STEPS)])
+        capture = capture_of(outcome)
+    assert tries(capture, "marked")["second", 2, "failed", True] == 1
+    assert (len(capture.ledger.executions), findings(capture)) == (5, [])
+
+
+def test_an_event_that_the_collector_refused_is_a_finding_unless_it_is_someone_elses(deployment, api):
+    def send_bad_events():
+        wait_for(lambda: api.get("/dags/child/dagRuns")["total_entries"] > before)
+        for body in ('{"run": {"runId": "theirs"}, "rows": NaN}', "not JSON"):
+            requests.post(f"http://127.0.0.1:{deployment.collector_port}/api/v1/lineage", data=body)
+
+    before = api.get("/dags/child/dagRuns")["total_entries"]
+    with ThreadPoolExecutor() as pool:
+        pool.submit(send_bad_events)
+        assert findings(run_one(deployment, "child")) == [("event-refused", None)]
+
+
+def test_the_ledger_says_when_a_person_set_the_state_of_a_dag_run(deployment, api):
+    def mark():
+        runs = wait_for(lambda: api.get("/dags/times_out/dagRuns", state="running")["dag_runs"])
+        api.call(
+            "PATCH", path("dags", "times_out", "dagRuns", runs[0]["dag_run_id"]), json={"state": "failed"}
+        )
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(mark)
+        (run,) = run_one(deployment, "times_out", grace=1).ledger.dag_runs
+    assert (run.state, run.marked, run.reason) == ("failed", True, None)
 
 
 def test_events_that_go_elsewhere_fail_the_scenario(deployment):
