@@ -29,6 +29,7 @@ _SCALARS = {
 }
 # Names and states join the ledger to the events, so only free text is masked.
 _FREE_TEXT = frozenset({"aborted", "operator_checks", "log", "message", "exception", "silenced", "refused"})
+_FREE_TEXT |= {"statement", "problem"}
 
 
 def ledger_path(events: Path | str) -> Path:
@@ -94,6 +95,11 @@ def read_ledger(path: Path) -> tuple[Ledger, tuple[Fingerprint, ...]]:
     # With no `logs` key, the logs are unknown, which is not the same as empty.
     ledger: Ledger = _reader(Ledger)({"logs": None, **data})
     return ledger, _reader(tuple[Fingerprint, ...])(data["leaks"])
+
+
+def from_json(kind: Any, data: Any) -> Any:
+    """One of the ledger's records, from valid JSON."""
+    return _reader(kind)(data)
 
 
 def _hints(kind: Any) -> dict[str, Any]:

@@ -6,6 +6,8 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 
+from lineproof.model.audit import Audit
+
 #: The states in which a task instance or a DAG run is over.
 ENDED = frozenset({"success", "failed", "skipped", "upstream_failed", "removed"})
 
@@ -37,6 +39,8 @@ class ScenarioRecord:
     group: int = 0
     #: Past the first group, a digest of each event.
     events: tuple[str, ...] = ()
+    #: The connections whose databases were asked what each task read and wrote.
+    audited: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +100,8 @@ class Execution:
     log: str | None = None
     #: Its scenario's `ScenarioRecord.group`.
     group: int = 0
+    #: What the audited databases recorded of it.
+    audits: tuple[Audit, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,7 @@ def environment_secrets(env: Mapping[str, str], conf: Mapping[str, Any] | None =
     public: set[str] = set()
     for variable, text in sorted(env.items(), key=lambda item: not item[0].startswith("AIRFLOW_CONN_")):
         if variable.startswith("AIRFLOW_CONN_"):
-            fields = _connection_fields(text)
+            fields = connection_fields(text)
             public.update(str(fields.get(key)) for key in _PUBLIC_FIELDS)
             found += finder.secrets(
                 fields, "", f"connection {variable.removeprefix('AIRFLOW_CONN_').lower()}"
@@ -134,18 +134,21 @@ def _json(text: str) -> Any:
     return None
 
 
-def _connection_fields(text: str) -> dict[str, Any]:
+def connection_fields(text: str) -> dict[str, Any]:
+    """The fields of an Airflow connection that is given as a URI or as JSON."""
     if isinstance(fields := _json(text), dict):
         return fields
     try:
         # Airflow allows a second scheme before the host: spark://https://user:password@host.
         scheme, _, rest = text.partition("://")
         uri = urlsplit(rest if re.match(r"\w+://", rest) else f"//{rest}")
+        host, port = re.split(r":(?=\d*$)|$", uri.netloc.rpartition("@")[2], maxsplit=1)
         return {
             "conn_type": scheme,
             "login": unquote(uri.username or ""),
             "password": unquote(uri.password or ""),
-            "host": uri.hostname,
+            "host": unquote(host).strip("[]"),
+            "port": port,
             "schema": unquote(uri.path[1:]),
             "extra": dict(parse_qsl(uri.query)),
         }

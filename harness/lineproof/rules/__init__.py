@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from lineproof.model.findings import CheckResult, Finding
-from lineproof.rules import datasets, dates, family, ledger, lifecycle, links
+from lineproof.rules import audit, datasets, dates, family, ledger, lifecycle, links
 from lineproof.rules.evidence import Evidence
 from lineproof.rules.upstream import known_bug
 
@@ -31,6 +31,7 @@ RULE_SETS = (
     RuleSet("dates", dates.check),
     RuleSet("datasets", datasets.check),
     RuleSet("ledger", ledger.check, lambda evidence: evidence.ledger),
+    RuleSet("audit", audit.check, audit.applies),
 )
 
 

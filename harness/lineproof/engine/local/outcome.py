@@ -51,6 +51,7 @@ def write(
         operator_checks=tuple(check for dag in ran for check in dags[dag].operator_checks),
         refused=(*screened.refused, *read_lines(job.refused)),
         tasks=tuple(f"{dag}.{task}" for dag in ran for task in dags[dag].tasks),
+        audited=scenario.setup.audit,
     )
     secrets = environment_secrets({**os.environ, **setup_variables(scenario.setup)}, scenario.setup.conf)
     logs = (*records.read(plan.records, scenario.name), *records.read(job.records, scenario.name))

@@ -92,6 +92,7 @@ class Trial:
             aborted=self.aborted,
             refused=tuple(self.refused),
             tasks=tuple(f"{dag_id}.{task}" for dag_id, dag in dags.items() for task in dag.tasks),
+            audited=scenario.setup.audit,
         )
         secrets = environment_secrets(setup_variables(scenario.setup), scenario.setup.conf)
         versions = self._api.version, self._site.provider

@@ -14,7 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lineproof.captures.ledger_file import from_json
 from lineproof.lines import read_lines
+from lineproof.model.audit import Audit
 from lineproof.model.ledger import Execution
 from lineproof.model.scenario import Setup
 
@@ -72,7 +74,7 @@ class TaskSetup:
 
 
 def actions_file(folder: Path) -> Path:
-    """A line for each execution that was stubbed or killed."""
+    """A line for each execution that was stubbed or killed, and for each audit."""
     return folder / "task-actions.jsonl"
 
 
@@ -97,8 +99,13 @@ def tasks_running(folder: Path) -> bool:
 
 
 def with_actions(executions: Iterable[Execution], folder: Path) -> Iterator[Execution]:
-    """Add which executions were stubbed or killed."""
-    actions = {tuple(key): fields for key, fields in read_lines(actions_file(folder))}
+    """Add which executions were stubbed or killed, and their audits."""
+    actions: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for key, fields in read_lines(actions_file(folder)):
+        known = actions.setdefault(tuple(key), {})
+        if audit := fields.pop("audit", None):
+            fields["audits"] = (*known.get("audits", ()), from_json(Audit, audit))
+        known.update(fields)
     for one in executions:
         key = (one.dag_id, one.dag_run_id, one.task_id, one.iteration, one.map_index, one.try_number)
         yield replace(one, **actions[key]) if one.executed and key in actions else one

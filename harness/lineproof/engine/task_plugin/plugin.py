@@ -6,6 +6,7 @@ import json
 import os
 import signal
 from contextlib import suppress
+from dataclasses import asdict
 from functools import wraps
 from typing import Any
 
@@ -88,7 +89,12 @@ def _execute(instance: Any, current: TaskSetup, own_code: Any) -> Any:
     if stub := stubs.stub_for(instance.task, current.setup.stubs):
         _note(instance, current, stubbed=stub.action)
         return stubs.execute(stub)
-    return own_code()
+    if not current.setup.audit:
+        return own_code()
+    from lineproof.audit import recording
+
+    with recording(current.setup.audit, lambda audit: _note(instance, current, audit=asdict(audit))):
+        return own_code()
 
 
 def _take_kill_step(instance: Any, current: TaskSetup) -> None:
@@ -114,6 +120,6 @@ def _position(instance: Any) -> tuple[int | None, int | None]:
     return None if loop is None else loop.index, None if index is None or index < 0 else index
 
 
-def _note(instance: Any, current: TaskSetup, **fields: str) -> None:
+def _note(instance: Any, current: TaskSetup, **fields: object) -> None:
     key = [instance.dag_id, instance.run_id, instance.task_id, *_position(instance), instance.try_number]
     append_line(actions_file(current.folder), json.dumps([key, fields]))
