@@ -19,7 +19,7 @@ from lineproof.model.ledger import LogRecord, Secret
 from lineproof.model.secrets import environment_secrets, is_sensitive
 from support.airflow_events import dag_run, execution, facet, ledger, task_run
 from support.datasets import source, table
-from support.projects import write_expected
+from support.projects import lineproof, write_dag, write_expected
 
 
 def values(env, conf=None):
@@ -205,3 +205,23 @@ def test_no_command_shows_or_writes_a_secret(tmp_path, monkeypatch, cli, command
     files = {file: file.read_text() for file in tmp_path.rglob("*.*") if file.suffix != ".jsonl"}
     texts = [out, err, *(unpacked(text) if file.suffix == ".html" else text for file, text in files.items())]
     assert re.findall(".{0,60}(?:QQQQQ|ZZZZZ).{0,30}", "\n".join(texts)) == []
+
+
+def test_an_error_shows_no_secret_of_the_environment(cli, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "k-12345")
+    assert cli("verify", "k-12345.jsonl")[2] == "lineproof: error: ***.jsonl: no such file or folder\n"
+
+
+@pytest.mark.airflow
+def test_a_run_shows_no_secret_of_a_task_or_of_a_file_that_does_not_import(tmp_path):
+    write_dag(tmp_path, "broken", top="raise ValueError(os.environ['SHOP_API_KEY'])")
+    write_dag(tmp_path, "etl", "raise ValueError(os.environ['AIRFLOW_VAR_JOB'], dag_run.conf)")
+    setup = 'variables: {job: \'{"db": {"passwd": "QQQQQ2"}}\'}\nconf: {auth_header: QQQQQ3}'
+    write_expected(tmp_path, "etl", f"{setup}\nruns: [{{task: work}}]")
+    options = ("--cores", 1, "--events-out", "e.jsonl", "--report", "page.html")
+    status, output = lineproof(tmp_path, "run", *options, env={"SHOP_API_KEY": "QQQQQ1"})
+    assert status == 2, output
+    assert "ValueError: ***" in output
+    assert "the event holds the passwd of Variable job" in output
+    saved = (tmp_path / "e.ledger.json").read_text() + unpacked((tmp_path / "page.html").read_text())
+    assert "QQQQQ" not in output + saved

@@ -1,13 +1,15 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from lineproof.captures import Capture, save
-from lineproof.catalog import load_consumer
+from lineproof.catalog import assets_of, load_consumer
 from lineproof.model.ledger import Ledger, Secret
 from support import shop
+from support.airflow_events import execution, ledger, task_run
 
 DOCS = (Path(__file__).parents[2] / "docs/catalog.md").read_text(encoding="utf-8")
 # A mapping as users of version 1 wrote it. It must load in every later release.
@@ -137,3 +139,15 @@ def test_the_mapping_in_the_docs_works(cli, events, tmp_path):
     (mapping := tmp_path / "m.yaml").write_text(re.search(r"```yaml\n(version.*?)```", DOCS, re.S)[1])
     status, out, _ = cli("catalog", events, "--consumer", mapping)
     assert (status, '["customers", "orders"]' in out) == (0, True)
+
+
+def test_of_two_scenarios_that_share_run_ids_the_later_is_read(cli, tmp_path):
+    def scenario(name, at, ends):
+        record = ledger(execution(at=at))
+        named = {"scenarios": (replace(record.scenarios[0], name=name),)}
+        named["dag_runs"] = (replace(record.dag_runs[0], scenario=name),)
+        return Capture.of(task_run(at, ends), replace(record, **named))
+
+    save([scenario("etl[a]", 1, "FAIL"), scenario("etl[b]", 10, "COMPLETE")], tmp_path / "e.jsonl")
+    [asset] = assets_of(Capture.open(tmp_path / "e.jsonl"), load_consumer())
+    assert (asset.status, asset.duration) == ("COMPLETE", 1)

@@ -56,6 +56,14 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def _masked(text: str) -> str:
+    """An error may quote a log of Airflow, or a URL with a password in it."""
+    from lineproof.captures.secrets import Secrets
+    from lineproof.model.secrets import environment_secrets
+
+    return Secrets(environment_secrets(os.environ)).mask(text)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     args = _parse(sys.argv[1:] if argv is None else argv)
@@ -67,10 +75,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
     except (LineproofError, OSError) as error:
+        message = _masked(str(error))
         if getattr(args, "format", None) == "json":
-            finding = {"rule": "unusable-input", "severity": "error", "message": str(error)}
+            finding = {"rule": "unusable-input", "severity": "error", "message": message}
             print(json.dumps({"ok": False, "findings": [finding]}))
-        print(f"lineproof: error: {error}", file=sys.stderr)
+        print(f"lineproof: error: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("lineproof: interrupted", file=sys.stderr)

@@ -117,7 +117,7 @@ class Suite:
             self.files = load(self.expected, airflow=airflow, provider=provider)
             self.shared = load_shared(self.expected, airflow=airflow, provider=provider)
         dags = self._dags(changed)
-        errors = self.discovery.errors
+        errors = self._import_errors()
         if not dags and not errors:
             raise LineproofError(
                 f"there are no DAGs in {', '.join(map(str, self.paths))}. Airflow reads only the Python "
@@ -136,6 +136,21 @@ class Suite:
             chosen = list(map(self._changes.mark, chosen))
         self._selected = [self._prepared(case) if case.runnable else case for case in chosen]
         return self._selected
+
+    def _import_errors(self) -> dict[Path, str]:
+        """A traceback can show a secret of the environment, or of a setup that the file was tried with."""
+        if not self.discovery.errors:
+            return {}
+        from lineproof.captures.secrets import Secrets
+        from lineproof.engine.environment import setup_variables
+        from lineproof.model.secrets import environment_secrets
+
+        found = list(environment_secrets(os.environ))
+        for setup in self._setups():
+            with suppress(LineproofError):  # it is reported with the file's scenario
+                found += environment_secrets(setup_variables(setup))
+        mask = Secrets(found).mask
+        return {path: mask(text) for path, text in self.discovery.errors.items()}
 
     def _prepared(self, case: Case) -> Case:
         """The case with its setup expanded, or with the reason why it cannot run."""
