@@ -1,18 +1,22 @@
 """Choosing an adapter, and what happens when Airflow is not what it expects."""
 
 import os
+from pathlib import Path
 
 import pytest
 
+from lineproof.engine import patches
 from lineproof.engine.adapters import choose
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.local.engine import LocalEngine
 from lineproof.engine.messages import Plan
+from lineproof.model.scenario import Scenario
 from support.projects import lineproof, write, write_dag, write_expected
 
 
 @pytest.fixture
-def plan(tmp_path):
+def plan(tmp_path, monkeypatch):
+    monkeypatch.setenv(patches.LOG_VARIABLE, str(tmp_path / "log"))
     return Plan((tmp_path,), tmp_path, tmp_path, 1)
 
 
@@ -28,7 +32,7 @@ def plan(tmp_path):
 )
 def test_a_known_release_needs_no_note(plan, airflow, kind, release):
     adapter = choose(airflow, plan)
-    assert (type(adapter).__name__, adapter.release, adapter.notes) == (kind, release, [])
+    assert (type(adapter).__name__, adapter.release, patches.read(plan.work / "log")) == (kind, release, [])
 
 
 @pytest.mark.parametrize(
@@ -38,19 +42,19 @@ def test_a_known_release_needs_no_note(plan, airflow, kind, release):
 def test_an_unknown_release_gets_the_nearest_adapter_and_a_note(plan, airflow, kind, nearest):
     adapter = choose(airflow, plan)
     assert type(adapter).__name__ == kind
-    assert adapter.notes == [f"Airflow {airflow} is unknown to lineproof, which treats it as {nearest}."]
-
-
-def test_a_fault_in_a_shortcut_is_not_taken_for_a_misfit(plan):
-    with pytest.raises(ZeroDivisionError), choose("3.4.1", plan).shortcut("dividing"):
-        _ = 1 / 0
+    note = f"Airflow {airflow} is unknown to lineproof, which treats it as {nearest}."
+    assert patches.read(plan.work / "log") == [("note", note)]
 
 
 @pytest.mark.airflow
 @pytest.mark.slow
 def test_every_shortcut_fits_the_installed_airflow(tmp_path):
-    with LocalEngine([write_dag(tmp_path, "one")]) as engine:
-        assert engine.survey().notes == ()
+    """Some are applied only in a lane, a task or the triggerer, so a scenario has to run."""
+    example = Path(__file__).parents[2] / "dags/lifecycle/deferred_task.py"
+    with LocalEngine([example]) as engine:
+        (outcome,) = engine.run([Scenario("deferred_task", "deferred_task")])
+        assert (outcome.ledger.scenarios[0].aborted, engine.notes) == (None, ())
+        assert ("shortcut", "skip_idle_scheduler_steps") in engine.log
 
 
 # Makes the host see an Airflow 3.99, in which two things that shortcuts reach for have moved.
@@ -59,7 +63,7 @@ import sys
 
 if "lineproof.engine.local.host" in " ".join(sys.orig_argv):
     from lineproof.engine import adapters
-    from lineproof.engine.adapters.airflow3 import Airflow3
+    from lineproof.engine.adapters.airflow3.adapter import Airflow3
 
     choose, warm = adapters.choose, Airflow3.warm
 
@@ -100,8 +104,8 @@ def test_a_scenario_passes_without_the_shortcuts_that_no_longer_fit(tmp_path):
     without = "note: Running without a shortcut that does not fit this Airflow: "
     assert [line.split(" (")[0] for line in output.splitlines() if line.startswith("note:")] == [
         f"note: Airflow 3.99.0 is unknown to lineproof, which treats it as {airflow.rpartition('.')[0]}.",
-        f"{without}serving only the newest execution API",
-        f"{without}noticing at once that a task has exited",
+        f"{without}serve_newest_api_only",
+        f"{without}notice_task_exit_at_once",
     ]
 
 

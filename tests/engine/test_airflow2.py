@@ -42,7 +42,8 @@ def ran(tmp_path_factory):
     with LocalEngine([root / "dags"], config=config, timeout=240) as engine:
         found = engine.survey()
         outcomes = engine.run(Scenario(name, name, SETUPS.get(name, Setup())) for name in found.dags)
-        yield root, found, {one.scenario.name: Capture(one.events, one.ledger) for one in outcomes}
+        captures = {one.scenario.name: Capture(one.events, one.ledger) for one in outcomes}
+        yield root, engine.notes, captures
 
 
 def tries(capture):
@@ -54,7 +55,7 @@ def tries(capture):
 
 
 def test_every_shortcut_fits(ran):
-    assert ran[1].notes == ()
+    assert ran[1] == ()
 
 
 def test_the_rehearsal_leaves_no_trace(ran):

@@ -46,7 +46,7 @@ def test_a_scheduler_that_dies_fails_its_own_scenario_only(tmp_path):
     assert survivors(tmp_path) == []
 
 
-def test_two_runs_share_a_cold_cache_and_one_mends_a_damaged_one(tmp_path):
+def test_two_runs_share_a_cold_cache_and_one_rebuilds_a_damaged_one(tmp_path):
     write_dag(tmp_path, "fine")
     env = {"LINEPROOF_CACHE": str(tmp_path / "cache")}
     for command in [start(tmp_path, "run", env=env) for _ in range(2)]:
@@ -54,6 +54,8 @@ def test_two_runs_share_a_cold_cache_and_one_mends_a_damaged_one(tmp_path):
         assert status == 0, output
         assert "judged by the OpenLineage specification and Airflow's ledger alone" in output
     (cached,) = (tmp_path / "cache").glob("*.db")
-    cached.write_bytes(b"not a database" * 1000)
+    whole = cached.read_bytes()
+    # The header and the schema stay readable, so SQLite opens and copies it without complaint.
+    cached.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\xff"))
     assert lineproof(tmp_path, "run", env=env)[0] == 0
-    assert cached.read_bytes().startswith(b"SQLite format 3")
+    assert b"\xff" * 4096 not in cached.read_bytes()

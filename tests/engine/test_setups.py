@@ -1,13 +1,11 @@
 """Stubs, kinds of DAG run, `before`, kill steps, callbacks and child producers, on one small project."""
 
 import json
-from datetime import datetime, timezone
 
 import pytest
 
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.local.engine import LocalEngine
-from lineproof.model.scenario import DagRunSetup, Scenario, Setup, Step, Stub
 from support.setups import SETUPS, engine_for, scenario
 
 pytestmark = pytest.mark.airflow
@@ -22,7 +20,9 @@ def run(tmp_path_factory):
 
         def result(name):
             if name not in outcomes:
-                outcomes[name] = engine.result(numbers[name] if name in numbers else engine.submit(scenario(name)))
+                outcomes[name] = engine.result(
+                    numbers[name] if name in numbers else engine.submit(scenario(name))
+                )
             lines = outcomes[name].events.read_text().splitlines()
             return [json.loads(line) for line in lines], outcomes[name].ledger
 

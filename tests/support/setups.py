@@ -3,12 +3,13 @@
 import json
 from datetime import datetime, timezone
 
+from lineproof.engine.installed import installed_versions
 from lineproof.model.scenario import DagRunSetup, Scenario, Setup, Step, Stub
 from support.projects import HEADER, write
 
 MARCH = datetime(2024, 3, 2, 3, tzinfo=timezone.utc)
 
-DAGS = '''
+DAGS = """
 import subprocess, sys
 from airflow.timetables.interval import CronDataIntervalTimetable
 from airflow.providers.openlineage.extractors import OperatorLineage
@@ -22,6 +23,7 @@ except ImportError:
 
 ROOT = Path(__file__).parents[1]
 START = datetime(2024, 1, 1)
+AT_THREE = CronDataIntervalTimetable("0 3 * * *", timezone="UTC")
 
 
 class Unreachable(BaseOperator):
@@ -40,7 +42,7 @@ class Unreachable(BaseOperator):
 
 class StartsInTriggerer(BaseOperator):
     start_from_trigger = True
-    start_trigger_args = StartTriggerArgs(trigger_cls="no_such.Trigger", trigger_kwargs={}, next_method="execute")
+    start_trigger_args = StartTriggerArgs("no_such.Trigger", "execute", trigger_kwargs={})
 
     def execute(self, context):
         raise ConnectionError("no API")
@@ -63,7 +65,7 @@ with DAG("stubbed", schedule=None, start_date=START):
     Unreachable(task_id="publish", table="t")
     StartsInTriggerer(task_id="wait")
 
-with DAG("nightly", schedule=CronDataIntervalTimetable("0 3 * * *", timezone="UTC"), start_date=START, catchup=True):
+with DAG("nightly", schedule=AT_THREE, start_date=START, catchup=True):
     Dated(task_id="export", table="{{ data_interval_start | default('none') }}/{{ dag_run.conf.get('k') }}")
 
 with DAG("waiting", schedule=None, start_date=START):
@@ -97,7 +99,7 @@ with DAG("children", schedule=None, start_date=START, on_success_callback=called
         exec((ROOT / "emit.py").read_text().partition("# client")[2], {"sys": sys})
 
     spawn()
-'''
+"""
 
 EMIT = """
 import sys
@@ -106,7 +108,7 @@ sys.modules["lineproof"] = None  # as in an environment without it
 from datetime import datetime, timezone
 from uuid import uuid4
 from openlineage.client import OpenLineageClient
-from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
+from openlineage.client.run import Job, Run, RunEvent, RunState
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
 name, *url = sys.argv[1:]
@@ -114,7 +116,7 @@ client = OpenLineageClient(transport=HttpTransport(HttpConfig(url[0])) if url el
 now = datetime.now(timezone.utc).isoformat()
 for job in (name, "filtered"):
     if job == name or name == "given_file":
-        client.emit(RunEvent(eventType=RunState.START, eventTime=now, run=Run(str(uuid4())), job=Job("child", job)))
+        client.emit(RunEvent(RunState.START, now, Run(str(uuid4())), Job("child", job), "https://example.com"))
 """
 
 PLUGIN = """
@@ -133,6 +135,8 @@ class Shop(AirflowPlugin):
 
 POLICY = "def task_policy(task): getattr(task, 'partial_kwargs', vars(task))['owner'] = 'platform'"
 
+# The providers of Airflow 3.0 to 3.3 fail with a RecursionError on this option.
+FULL_TASK_INFO = {"openlineage.include_full_task_info": str(not "3.0" <= installed_versions()[0] < "3.4")}
 STUBS = (
     Stub(task="tables", value=["a", "b"]),
     Stub(task="notify_*", action="skips"),
@@ -140,9 +144,7 @@ STUBS = (
     Stub(operator="BaseOperator"),
 )
 SETUPS = {
-    "stubbed": Setup(
-        stubs=STUBS, env={"SHOP_PREFIX": "prod"}, config={"openlineage.include_full_task_info": "true"}
-    ),
+    "stubbed": Setup(stubs=STUBS, env={"SHOP_PREFIX": "prod"}, config=FULL_TASK_INFO),
     "nightly[manual]": Setup(dag_run=DagRunSetup("manual", MARCH)),
     "nightly[scheduled]": Setup(dag_run=DagRunSetup("scheduled", MARCH)),
     "nightly[off schedule]": Setup(dag_run=DagRunSetup("scheduled", MARCH.replace(hour=0))),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lineproof.engine.task_plugin import TaskSetup, children
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,6 +15,7 @@ from typing import Any
 from lineproof.engine import patches, processes, provider
 from lineproof.engine.adapters import passes
 from lineproof.engine.messages import Job, Plan
+from lineproof.engine.task_plugin import TaskSetup, children
 from lineproof.model.scenario import Step
 
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=timezone.utc)

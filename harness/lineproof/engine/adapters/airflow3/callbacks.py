@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import selectors
-from lineproof.engine import patches
 from collections.abc import Sequence
 from typing import Any
 

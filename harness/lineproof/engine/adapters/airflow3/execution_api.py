@@ -29,11 +29,14 @@ def full_app() -> Any:
     return app
 
 
-def forget_dags(full: Any) -> None:
-    """The API caches DAGs, and the next scenario may store another under the same id and version."""
-    from airflow.api_fastapi.common.dagbag import create_dag_bag
+def forget_dags(app: Any) -> None:
+    """An API caches DAGs, and the next scenario may store another under the same id and version."""
+    try:
+        from airflow.api_fastapi.common.dagbag import create_dag_bag
+    except ImportError:  # it moved within 3.0
+        from airflow.api_fastapi.core_api.init_dagbag import get_dag_bag as create_dag_bag
 
-    full.state.dag_bag = create_dag_bag()
+    app.state.dag_bag = create_dag_bag()
 
 
 def newest_version_app(full: Any) -> Any:

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from lineproof.engine import provider, rest
+from lineproof.engine.adapters.airflow3 import execution_api
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Step
 
@@ -17,11 +18,10 @@ _ENDPOINTS = {"get_task_instances", "post_clear_task_instances", "patch_task_ins
 
 
 def take(step: Step, dag_id: str, run_id: str) -> None:
-    from airflow.api_fastapi.common.dagbag import create_dag_bag
     from starlette.testclient import TestClient
 
     app = _app()
-    app.state.dag_bag = create_dag_bag()  # it caches DAGs, and each scenario has another database
+    execution_api.forget_dags(app)
     with TestClient(app) as client:
         for request in rest.requests_for(step, _instances(client, step, dag_id, run_id)):
             _answer(client.request(request.method, request.where, json=request.body), step)
