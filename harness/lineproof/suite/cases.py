@@ -15,7 +15,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import UNUSABLE_INPUT, Finding, Location
 from lineproof.model.globs import glob_match
 from lineproof.model.scenario import Scenario
-from lineproof.suite.dag_ids import dag_ids
+from lineproof.suite import source_file
 from lineproof.suite.request import Request
 
 if TYPE_CHECKING:
@@ -85,7 +85,8 @@ def plan(
         if not own and dag not in inside and not dag.endswith(_NOT_A_SCENARIO):
             yield Case(Scenario(dag, dag), tuple(of_any_job), source, follows=triggers.get(dag))
     for path, error in sorted((errors or {}).items()):
-        ids = dag_ids(path)
+        # The file's name stands for an id that is computed, or cannot be read.
+        ids = frozenset(dag or path.stem for dag in source_file.read(path).dag_arguments or [None])
         yield from _not_imported(path, error, ids, [c for dag in sorted(ids) for c in cases_of(dag, path)])
     if whole:
         for case in [case for dag in list(by_dag) for case in cases_of(dag, None)]:

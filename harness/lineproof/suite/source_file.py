@@ -38,14 +38,22 @@ class SourceFile:
     #: Whether it may depend on any file: it imports computed names, or cannot be read.
     opaque: bool = False
     lists_folders: bool = False
-    #: The ids of the DAGs that it defines. Empty unless all of them are written out.
-    dags: tuple[str, ...] = ()
+    #: The ids that it passes to ``DAG`` or ``@dag``, with None for one that is computed.
+    dag_arguments: tuple[str | None, ...] = ()
+    #: Whether it calls something else that may make a DAG.
+    has_factory: bool = False
     #: The ids of the DAGs that it triggers, and whether it may trigger others.
     triggers: tuple[str, ...] = ()
     triggers_any: bool = False
     produces_assets: bool = False
     mentions_assets: bool = False
     computes_schedule: bool = False
+
+    @property
+    def dags(self) -> tuple[str, ...]:
+        """The ids of the DAGs that it defines. Empty unless all of them are written out."""
+        certain = all(self.dag_arguments) and not self.has_factory
+        return tuple(sorted(filter(None, self.dag_arguments))) if certain else ()
 
 
 def read(path: Path) -> SourceFile:
@@ -99,8 +107,9 @@ def _python(data: bytes, path: Path) -> SourceFile:
     targets = [literal(n.value) for n in nodes if isinstance(n, ast.keyword) and n.arg == "trigger_dag_id"]
     triggers = tuple(target for target in targets if target and "{" not in target)
 
-    dags = [literal(_argument(call, "dag_id")) for call in calls if _name(call.func) == "DAG"]
-    explained = {"DAG", "dag", "TriggerDagRunOperator"}
+    classes = {name for name in called if name.endswith(("DAG", "Dag"))}
+    dags = [literal(_argument(call, "dag_id")) for call in calls if _name(call.func) in classes]
+    explained = {*classes, "dag", "TriggerDagRunOperator"}
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
         for decorator in function.decorator_list:
             call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
@@ -108,14 +117,14 @@ def _python(data: bytes, path: Path) -> SourceFile:
                 given = _argument(call, "dag_id")
                 dags.append(literal(given) if given else function.name)
                 explained.add(function.name)
-    has_factory = any("dag" in name.lower() for name in called - explained)
 
     return SourceFile(
         imports=frozenset([*_imports(nodes, path), *(tuple(name.split(".")) for name in by_name if name)]),
         words=from_text(_strings(tree)).words,
         opaque=bool(called & _RUNS_ANY_CODE) or not all(name and name[0] != "." for name in by_name),
         lists_folders=bool(called & _LISTS_FOLDERS),
-        dags=tuple(sorted(filter(None, dags))) if all(dags) and not has_factory else (),
+        dag_arguments=tuple(dags),
+        has_factory=any("dag" in name.lower() for name in called - explained),
         triggers=triggers,
         triggers_any=len(triggers) < len(targets),
     )
@@ -128,7 +137,7 @@ def _name(node: ast.expr) -> str:
 def _argument(call: ast.Call, name: str) -> ast.expr | None:
     """The first argument, which may also be given by name or through ``**``."""
     named = {keyword.arg: keyword.value for keyword in call.keywords}
-    return call.args[0] if call.args else named.get(name) or named.get(None)
+    return named.get(name) or (call.args[0] if call.args else named.get(None))
 
 
 def _constants(nodes: list[ast.AST]) -> dict[str, str]:
@@ -139,9 +148,11 @@ def _constants(nodes: list[ast.AST]) -> dict[str, str]:
     found = {}
     for node in nodes:
         match node:
-            case ast.Assign([ast.Name(name)], ast.Constant(str(text))) if bound[name] == 1:
+            case ast.Assign([ast.Name(name)], ast.Constant(str(text))):
                 found[name] = text
-    return found
+            case ast.AnnAssign(ast.Name(name), _, ast.Constant(str(text))):
+                found[name] = text
+    return {name: text for name, text in found.items() if bound[name] == 1}
 
 
 def _imports(nodes: list[ast.AST], path: Path) -> Iterator[tuple[str, ...]]:
