@@ -73,7 +73,7 @@ with DAG("waiting", schedule=None, start_date=START):
 
 with DAG("victim", schedule=None, start_date=START):
 
-    @task(retries=1)
+    @task(retries=1, retry_delay=timedelta(seconds=1))
     def work(number):
         pass
 
