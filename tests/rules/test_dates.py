@@ -42,6 +42,16 @@ def test_each_dag_run_has_its_own_dates():
     assert said(with_task() + dated(second, logical_date=NEXT)) == []
 
 
+def test_a_child_job_has_its_own_nominal_time():
+    nominal = {"nominalTime": facet(nominalStartTime=DAY)}
+    child = run_of(parent=relative("etl.load"), nominalTime=facet(nominalStartTime=NEXT))
+    assert said(dag_run(*task_run(**nominal), *child)) == []
+    other = task_run(task="other", nominalTime=facet(nominalStartTime=NEXT))
+    assert said(dag_run(*task_run(**nominal), *other, **nominal)) == [
+        "dates-differ: its nominal start time differs from that in the other events of its DAG run"
+    ]
+
+
 def test_no_interval_ends_before_it_starts():
     assert said(run_of(nominalTime=facet(nominalStartTime=DAY, nominalEndTime=DAY))) == []
     assert said(run_of(nominalTime=facet(nominalStartTime=NEXT, nominalEndTime=DAY))) == [

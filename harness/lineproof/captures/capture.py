@@ -68,7 +68,7 @@ class Capture:
 
     @classmethod
     def of(cls, events: Iterable[dict[str, Any]], ledger: Ledger | None = None) -> Capture:
-        """A capture of events that are at hand."""
+        """A capture of events that are in memory."""
         capture = cls._temporary("<events>", ledger)
         with writing(capture.path), capture.path.open("wb") as file:
             file.writelines(orjson.dumps(event) + b"\n" for event in events)

@@ -1,4 +1,4 @@
-"""Joining runs to what Airflow recorded, by names, coordinates and time. No runId is trusted."""
+"""Join runs to the ledger by names, coordinates and time. RunIds are under test, so they are not used."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from lineproof.captures.summary import EventSummary, Position, RunSummary, subje
 from lineproof.model.ledger import DagRunRecord, Execution, Ledger
 
 Record = Execution | DagRunRecord
-# Job name, DAG run id, map index and try. An event that does not tell one of them has ... there.
+# Job name, DAG run id, map index and try. An event that does not give one of them has ... there.
 _Key = tuple[object, ...]
 
 
@@ -34,14 +34,14 @@ def position_of(execution: Execution) -> Position:
 
 def join(index: RunIndex, ledger: Ledger | None) -> None:
     """Give each run its records, its coordinates and its scenario."""
-    _borrow_dag_run_ids(index)
+    _fill_dag_run_ids(index)
     if ledger is not None:
         _join_records(index, "dag", ledger.dag_runs)
         _join_records(index, "task", _originals(ledger.executions, index.overrides))
         scenarios = {(run.dag_id, run.dag_run_id): run.scenario for run in ledger.dag_runs}
         for run in index.by_id.values():
             if run.records:
-                _adopt(run, run.records[0])
+                _apply_record(run, run.records[0])
             run.scenario = scenarios.get((run.job.dag or "", run.job.dag_run_id or ""))
     _inherit(index)
     if ledger is not None and len(ledger.scenarios) == 1:
@@ -56,19 +56,19 @@ def apart(index: RunIndex, run: RunSummary) -> list[RunSummary]:
         return [run]
     parts = [RunSummary(run.run_id, events, *subject(events), run.scenario, (one,)) for events, one in shares]
     for part in parts:
-        _adopt(part, part.records[0])
+        _apply_record(part, part.records[0])
     return parts
 
 
-def _borrow_dag_run_ids(index: RunIndex) -> None:
+def _fill_dag_run_ids(index: RunIndex) -> None:
     """A run whose events lack Airflow's facets is of the same DAG run as its parent or its tasks."""
-    for needy_kind in ("dag", "task"):
+    for kind in ("dag", "task"):
         for task in index.by_id.values():
             dag = index.named(task.parent) if task.job.kind == "task" else None
             if dag and dag.job.kind == "dag" and dag.job.dag == task.job.dag:
-                needy, other = (dag, task) if needy_kind == "dag" else (task, dag)
-                if needy.job.dag_run_id is None:
-                    needy.job = needy.job._replace(dag_run_id=other.job.dag_run_id)
+                target, other = (dag, task) if kind == "dag" else (task, dag)
+                if target.job.dag_run_id is None:
+                    target.job = target.job._replace(dag_run_id=other.job.dag_run_id)
 
 
 def _originals(executions: Sequence[Execution], overrides: dict[int, list[Execution]]) -> list[Execution]:
@@ -94,22 +94,24 @@ def _join_records(index: RunIndex, kind: str, records: Sequence[Record]) -> None
         for events in run.attempts():
             job, position = subject(events)
             name = f"{job.dag}.{job.task}" if job.dag and job.task else job.name
-            told = (
+            given = (
                 (position.map_index, position.try_number) if kind == "task" and job.detailed else (..., ...)
             )
-            key = (name, job.dag_run_id or run.job.dag_run_id or ..., *told)
+            key = (name, job.dag_run_id or run.job.dag_run_id or ..., *given)
             groups[key].append(_Attempt(run, events[0].time or 0.0, events[0].type == "START", events))
 
     shapes = {tuple(part is ... for part in key) for key in groups}
     candidates: dict[_Key, list[Record]] = defaultdict(list)
     for record in sorted(records, key=_began):
-        told = (record.map_index, record.try_number) if isinstance(record, Execution) else (..., ...)
-        parts = (job_name(record), record.dag_run_id, *told)
-        for key in {tuple(... if untold else p for p, untold in zip(parts, s, strict=True)) for s in shapes}:
+        given = (record.map_index, record.try_number) if isinstance(record, Execution) else (..., ...)
+        parts = (job_name(record), record.dag_run_id, *given)
+        for key in {
+            tuple(... if unknown else p for p, unknown in zip(parts, s, strict=True)) for s in shapes
+        }:
             candidates[key].append(record)
 
     taken: set[int] = set()
-    # Runs that say most about themselves choose first.
+    # The runs with the most complete keys are paired first.
     for key in sorted(groups, key=lambda key: key.count(...)):
         for attempt, record in _pairs(groups[key], candidates.get(key, []), taken):
             taken.add(id(record))
@@ -144,7 +146,7 @@ def _pairs(
 
 
 def _nearby(attempts: dict[int, _Attempt], records: list[Record]) -> Iterator[tuple[float, int, Record]]:
-    """For each attempt, the records around its time that could be its own, with their distance."""
+    """For each attempt, the records around its time that could be its own, with tchild distance."""
     starts = [_began(record) for record in records]
     for number, attempt in attempts.items():
         at = bisect(starts, attempt.time)
@@ -160,7 +162,7 @@ def _began(record: Record) -> float:
     return record.start or record.end or 0.0
 
 
-def _adopt(run: RunSummary, record: Record) -> None:
+def _apply_record(run: RunSummary, record: Record) -> None:
     task = None
     if isinstance(record, Execution):
         task, run.position = record.task_id, position_of(record)
@@ -182,6 +184,6 @@ def _inherit(index: RunIndex) -> None:
             chain.append(ancestor)
             ancestor = index.named(ancestor.parent) or index.named(ancestor.root)
         if ancestor and ancestor.job.dag:
-            for heir in chain:
-                heir.scenario = ancestor.scenario
-                heir.job = heir.job._replace(dag=ancestor.job.dag, dag_run_id=ancestor.job.dag_run_id)
+            for child in chain:
+                child.scenario = ancestor.scenario
+                child.job = child.job._replace(dag=ancestor.job.dag, dag_run_id=ancestor.job.dag_run_id)

@@ -1,4 +1,4 @@
-"""Streaming events out of JSON Lines, JSON arrays, folders and gzip."""
+"""Stream events from JSON Lines, JSON arrays, folders and gzip."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Saving captures as one: their events unaltered, and their ledgers merged."""
+"""Save captures as one, with their events unaltered and their ledgers merged."""
 
 from __future__ import annotations
 

@@ -113,7 +113,7 @@ class EventSummary:
 
 
 def in_time_order(time: float | None, event_type: str | None, digest: int) -> tuple[float, int, int]:
-    """A sort key that owes nothing to the order of the file."""
+    """A sort key that does not depend on the order of the file."""
     rank = _RANKS.get(event_type or "", 1)
     return (math.inf if rank else -math.inf) if time is None else time, rank, digest
 

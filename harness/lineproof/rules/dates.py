@@ -30,7 +30,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
                 else:
                     yield finding
                     break
-        for event in run.events if run.job.kind != "other" else ():
+        for event in run.events:
             key, dates = _dag_run(run, event), event.details.dates
             if key and first.setdefault(key, dates) is not dates:
                 differing.setdefault(key, [])
@@ -43,6 +43,9 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _dag_run(run: RunSummary, event: EventSummary) -> object:
+    """None for a job that a task began, which has dates of its own."""
+    if run.job.kind == "other":
+        return None
     job = event.job if event.job.dag_run_id else run.job
     return job.dag_run_id and (run.scenario, job.namespace, job.dag, job.dag_run_id, job.clear_number)
 
