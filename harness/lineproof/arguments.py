@@ -30,6 +30,7 @@ def add_run_options(add: Callable[..., object], prefix: str) -> None:
     option("cores", "N", positive, "how many cores to use (default: all)")
     option("logical-date", "DATE", past_instant, "the DAG runs' logical date (default: now)")
     add(prefix + "loop-facts", action="store_true", help="enrich every scenario's events with loop facts")
+    add(prefix + "examples", action="store_true", help="run the suite that comes with lineproof")
     engines = "local: fast (default); stock: Airflow's own services, with no patch"
     option("engine", "NAME", str.lower, engines, choices=("local", "stock"))
     option("airflow-url", "URL", str, "run on this existing Airflow, through its REST API")
@@ -59,6 +60,7 @@ def request_fields(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     return {
         **given,
         "changed": values[prefix + "changed"],
+        "examples": values[prefix + "examples"],
         "only": tuple(values[prefix + "dag"] or ()),
         "config": dict(values[prefix + "config"] or ()),
     }

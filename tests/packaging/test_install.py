@@ -48,3 +48,7 @@ def test_it_works_plain_and_with_airflow(tmp_path, source):
     )
     assert (status, "passed  orders (2 runs)" in output) == (0, True), output
     assert call(command, "catalog", "events.jsonl", "--consumer", "atlan", cwd=tmp_path)[0] == 0
+
+    # This one needs the examples' DAGs, shared file and plugins.
+    status, output = call(command, "run", "--examples", "--dag", "custom_extractors", cwd=tmp_path)
+    assert (status, "passed  custom_extractors (5 runs)" in output) == (0, True), output

@@ -13,7 +13,6 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
 from lineproof.output.text.progress import progress
 from lineproof.output.text.text import is_listed, scenario_line
-from lineproof.settings import load_settings
 from lineproof.suite import Request, Suite, outputs
 
 
@@ -27,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    settings = load_settings()
     request = Request(tuple(args.paths), args.expected, **request_fields(vars(args), ""))
+    settings = request.settings()
     if args.watch and request.airflow_url:
         raise LineproofError("--watch needs the local engine, and cannot go with --airflow-url")
     if args.watch and request.changed:

@@ -1,4 +1,4 @@
-"""Extends a measurement by coverage.py, as ``coverage run`` or pytest-cov starts it, to Airflow's processes."""
+"""Extends a measurement by `coverage run` or pytest-cov to Airflow's processes."""
 
 from __future__ import annotations
 

@@ -113,7 +113,7 @@ class Collection:
             config.args_source == config.ArgsSource.ARGS or config.invocation_params.dir != config.rootpath
         )
         covered = all(any(map(root.is_relative_to, arguments)) for root in project.roots)
-        if named and not (covered or config.option.lineproof_dags):
+        if named and not (covered or config.option.lineproof_dags or project.request.examples):
             return
         if not (project.request.paths or project.expected.exists() or any(map(Path.exists, project.roots))):
             return  # only the fixture is in use, with DAGs from elsewhere

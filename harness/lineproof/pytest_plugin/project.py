@@ -12,7 +12,6 @@ import pytest
 from lineproof.arguments import request_fields, rule_fields
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Outcome
-from lineproof.settings import load_settings
 from lineproof.suite import Case, Request, Suite
 from lineproof.verify import Options, options_from
 
@@ -23,15 +22,17 @@ class Project:
     def __init__(self, config: pytest.Config) -> None:
         option = config.option
         self._config = config
-        self.settings = load_settings(config.rootpath)
-        if self.settings.file is None:
-            dags, expected = config.rootpath / "dags", config.rootpath / "expected_events"
-            self.settings = replace(self.settings, dags=(dags,), expected=expected)
         paths = tuple(option.lineproof_dags or ())
         self.request = Request(paths, option.lineproof_expected, **request_fields(vars(option), "lineproof_"))
+        self.settings = self.request.settings(config.rootpath)
+        if self.settings.file is None and not self.request.examples:
+            dags, expected = config.rootpath / "dags", config.rootpath / "expected_events"
+            self.settings = replace(self.settings, dags=(dags,), expected=expected)
         if hasattr(config, "workerinput"):  # xdist has a worker for each core already
             self.request = replace(self.request, cores=self.request.cores or 1)
         self.recording: bool = option.lineproof_record or option.lineproof_update
+        if self.recording and self.request.examples:
+            raise LineproofError("the examples' expected files are part of lineproof, and are not recorded")
         self.roots = [path.resolve() for path in paths or self.settings.dags]
         self.expected = (self.request.expected or self.settings.expected).resolve()
         #: The cases that this process is known to need.

@@ -8,7 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from lineproof.model.errors import LineproofError
-from lineproof.settings import Settings
+from lineproof.settings import Settings, load_settings
+
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,18 @@ class Request:
     #: An existing Airflow to run on, and where it sends its events.
     airflow_url: str | None = None
     collector: tuple[str, int] = ("127.0.0.1", 5000)
+    #: Run the suite that comes with lineproof, in place of the project's.
+    examples: bool = False
+
+    def settings(self, start: Path | None = None) -> Settings:
+        """The settings of the examples, or else of the project that ``start`` lies in."""
+        if not self.examples:
+            return load_settings(start)
+        if self.paths or self.expected or self.changed:
+            raise LineproofError("the examples take no paths and no --changed; choose among them with --dag")
+        # The wheel has them in the package, and a checkout at its root.
+        root = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parents[1]
+        return Settings((root / "dags",), root / "expected_events", root / "plugins", root / "config", ())
 
     def inputs(self, settings: Settings) -> tuple[Path, ...]:
         """The files and folders of the project, which no output may overwrite."""

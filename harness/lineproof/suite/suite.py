@@ -16,7 +16,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import UNUSABLE_INPUT, CheckOutcome, CheckResult, Finding, Location, Verdict
 from lineproof.model.ledger import Ledger
 from lineproof.model.scenario import Outcome, Setup
-from lineproof.settings import Settings, load_settings
+from lineproof.settings import Settings
 from lineproof.suite import cases, engines, kept, stubs
 from lineproof.suite.cases import Case
 from lineproof.suite.request import Request
@@ -42,7 +42,7 @@ class Suite:
         recording: bool = False,
     ) -> None:
         self.request = request = request or Request()
-        self.settings = settings = settings or load_settings()
+        self.settings = settings = settings or request.settings()
         self.paths = request.paths or settings.dags
         self.expected = request.expected_path(settings, must_exist=not recording)
         self._given_options = options
