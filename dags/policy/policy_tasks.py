@@ -20,7 +20,7 @@ except ImportError:  # Airflow 2
 
 
 def write():
-    """Report a file the way a hook does."""
+    # Report a file the way a hook does.
     get_hook_lineage_collector().add_output_asset(context=BaseHook(), uri="file:///data/report.csv")
 
 

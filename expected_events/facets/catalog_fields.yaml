@@ -8,6 +8,13 @@ config:
 connections:
   orders_db: {conn_type: sqlite, host: ":memory:"}
 
+vars:
+  doc: Sums the day's orders
+  tags: [finance, orders]
+  owners:
+    [finance, team01@example.com, team02@example.com, team03@example.com, team04@example.com, team05@example.com,
+     team06@example.com, team07@example.com, team08@example.com, team09@example.com, team10@example.com,
+     team11@example.com]
 runs:
   - task: warehouse.total
     start: {job.facets.sql.query: SELECT 19 + 23 AS total}

@@ -5,6 +5,7 @@ conf:
     parentRunId: 018f3c5e-7a10-7c42-9b1d-5e8f0a6d2c34
     parentJobNamespace: cron.example.com
     parentJobName: nightly
+vars: {own_root: false, tags: [orders], owners: [analytics, ingestion]}
 all_runs:
   every_event:
     run.facets.parent.root:
@@ -16,13 +17,10 @@ runs:
   - dag: outside_parent
     every_event:
       run.facets.parent.job: {namespace: cron.example.com, name: nightly}
-      job.facets.ownership.owners: {$unordered: [{name: analytics}, {name: ingestion}]}
   - each:
-      - {task: extract, owner: ingestion}
-      - {task: summarize, owner: analytics}
+      - {task: extract, owners: [ingestion]}
+      - {task: summarize, owners: [analytics]}
     every_event:
-      job.facets.ownership.owners: [{name: "{{ owner }}"}]
-      job.facets.tags.tags: [{key: orders, value: orders, source: AIRFLOW}]
       run.facets.airflow.dag.tags: "['orders']"
 known_bugs:
   - {rule: root-mismatch, provider: "<2.9", reason: a task names its DAG run as the root}

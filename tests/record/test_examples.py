@@ -16,13 +16,33 @@ from support.projects import lineproof, write
 
 ROOT = Path(__file__).resolve().parents[2]
 SETUP = ("dag", "requires", "config", "conf", "connections", "variables", "env", "real_waits", "steps")
+# Each is a DAG file with one DAG, and an expected file of the same name.
+EXAMPLES = (
+    "datasets/inlets_outlets",
+    "facets/catalog_fields",
+    "lifecycle/branching",
+    "lifecycle/clear_and_mark",
+    "lifecycle/dagrun_timeout",
+    "lifecycle/deferred_task",
+    "lifecycle/plain_task",
+    "lifecycle/reschedule_sensor",
+    "lifecycle/retries",
+    "loops/task_loop",
+    "mapping/mapped_group",
+    "mapping/mapped_task",
+    "parents/outside_parent",
+    "parents/trigger_parent",
+    "policy/policy_tasks",
+    "sql/sql_on_sqlite",
+)
+FILES = [ROOT / f"expected_events/{name}.yaml" for name in EXAMPLES]
 
 pytestmark = pytest.mark.airflow
 
 
 def accepted_rules():
     """The rules that some example breaks on purpose, or through a known bug."""
-    files = [yaml.safe_load(path.read_text()) for path in (ROOT / "expected_events").glob("*/*.yaml")]
+    files = [yaml.safe_load(path.read_text()) for path in FILES]
     named = {
         item["rule"] for file in files for key in ("waivers", "known_bugs") for item in file.get(key, ())
     }
@@ -47,7 +67,7 @@ def test_a_recorded_example_kills_a_sample_of_mutants(example, name, tmp_path, s
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "expected_events").glob("*/*.yaml")))
+@pytest.mark.parametrize("name", [path.stem for path in FILES])
 def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivors):
     capture, _ = example(name)
     # Each mutant is judged with all of the scenario's runs, so a large one is sampled.
@@ -57,13 +77,15 @@ def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivor
 @pytest.mark.slow
 def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_path):
     first, recorded = tmp_path / "first", tmp_path / "recorded"
-    shutil.copytree(ROOT / "dags", first / "dags")
-    expected = ("--expected", ROOT / "expected_events")
-    status, output = lineproof(first, "run", "dags", *expected, "--events-out", "events.jsonl")
+    for name in EXAMPLES:
+        write(first / f"dags/{name}.py", (ROOT / f"dags/{name}.py").read_text())
+    for path in (ROOT / "expected_events/_shared.yaml", *FILES):
+        write(first / "expected_events" / path.name, path.read_text())
+    status, output = lineproof(first, "run", "--events-out", "events.jsonl")
     assert status == 0, output
     waivers = [word for rule in accepted_rules() for word in ("--waive", rule, "*", "the example means it")]
     lineproof(first, "record", "events.jsonl", "--expected", recorded, *waivers)
-    for path in (ROOT / "expected_events").glob("*/*.yaml"):
+    for path in FILES:
         # Events do not say what a scenario runs under, so that is taken from the example's own file.
         by_hand, file = yaml.safe_load(path.read_text()), recorded / path.name
         setup = {key: by_hand[key] for key in (*SETUP, "timeout") if key in by_hand}
@@ -74,7 +96,7 @@ def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_pa
             shutil.copy(path, file)
     for month in range(1, 6):
         elsewhere = tmp_path / f"elsewhere {month}"
-        shutil.copytree(ROOT / "dags", elsewhere / "dags")
+        shutil.copytree(first / "dags", elsewhere / "dags")
         date = f"2025-0{month}-1{month}"
         status, output = lineproof(elsewhere, "run", "--expected", recorded, "--logical-date", date)
         assert status == 0, output

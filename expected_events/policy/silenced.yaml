@@ -1,0 +1,14 @@
+dag: endings
+scenario: silenced
+description: A global rule silences each kind of event.
+requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
+config:
+  openlineage.emission_policy: [{scope: {}, controls: {emit: false}}]
+state: failed
+runs:
+  - {dag: endings, absent: emit is false}
+  - {task: [succeeds, fails, skips], absent: emit is false}
+  - {task: blocked, never_runs: the task before it has failed}
+logs:
+  - {level: INFO, contains: "'emit' disabled for task 'fails' in dag 'endings'"}
+  - {level: INFO, contains: "'emit' disabled for dag event 'endings'"}
