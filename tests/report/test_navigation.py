@@ -87,7 +87,7 @@ def test_a_search_narrows_every_tab(visit, write):
     page.shows("#matches", "1 run")
     page.shows(LABELS, "shop · first", "loop batch", "iteration 2 (inferred)", "process")
     page.open_tab("Findings")
-    left = len(page.wait(lambda: page.texts("#findings [aria-level='2']")))
+    left = len(page.wait(lambda: page.texts("#findings .row:not([aria-expanded])")))
     page.mentions("#tabs", f"Findings {left} of {everything}")
     page.mentions("#findings .pill", " of ")
     page.open_tab("Scenarios")

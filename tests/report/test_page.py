@@ -30,6 +30,16 @@ def test_a_finding_is_shown_beside_its_event(visit, failing):
     page.mentions(".json", f"ticket: {2**60 + 1}weight: 1.0")
 
 
+def test_findings_with_one_cause_fold_into_one_row(visit, write):
+    events = [event for name in "abc" for event in shop.task_run(name, task={"queue": "fast"})]
+    expected = "dag: shop\nruns: [{task: [a, b, c], start: {run.facets.airflow.task.queue: slow}}]"
+    page = visit(write(shop.dag_run() + events, expected), "#findings")
+    page.shows("#findings .row .dim", "3 findings like this, in shop.a, shop.b and 1 more job")
+    page.focus("#findings .tree")
+    page.press("RIGHT", "END")
+    page.shows("#detail h2", "shop.c, try 1")
+
+
 def test_the_timeline_draws_folds_and_follows_the_keyboard(visit, failing):
     page = visit(failing, "#timeline")
     page.shows(LABELS, "shop · first", "extract", "load", "try 1", "try 2")

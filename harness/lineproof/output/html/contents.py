@@ -25,7 +25,7 @@ from lineproof.output.html.coverage import Coverage, checked_paths
 from lineproof.output.html.graph import PageGraph
 from lineproof.output.html.packing import PackedEvents
 from lineproof.output.html.timeline import Row, inferred_iterations, timeline
-from lineproof.output.text.digest import counted
+from lineproof.output.text.digest import counted, grouped
 
 _BY_SEVERITY = ("error", "warning", "unchecked", "waived")
 # lineproof's own words, which the page acts on. A password such as "secret" must not garble them.
@@ -100,8 +100,8 @@ class Contents:
         scenarios = outcomes.scenario_rows(verdict)
         rows = {name: at for at, name in enumerate(scenarios)}
         outside = rows.get(outcomes.NO_SCENARIO)
-        findings = [self._finding(finding) for finding in verdict.findings]
-        findings += [self._finding(finding) | {"severity": "waived"} for finding in verdict.waived]
+        findings = self._findings(verdict.findings)
+        findings += [finding | {"severity": "waived"} for finding in self._findings(verdict.waived)]
         findings.sort(key=lambda finding: (_BY_SEVERITY.index(finding["severity"]), finding["rule"]))
         for finding in findings:
             finding["scenarioIndex"] = rows.get(finding.get("scenario", ""), outside)
@@ -143,6 +143,12 @@ class Contents:
                 key: item if key in _NEVER_MASKED else self._masked_index(item) for key, item in value.items()
             }
         return [self._masked_index(item) for item in value] if isinstance(value, list | tuple) else value
+
+    def _findings(self, findings: Sequence[Finding]) -> list[dict[str, Any]]:
+        """Those with one cause are together, and have the same number as ``cause``."""
+        return [
+            self._finding(one) | {"cause": at} for at, group in enumerate(grouped(findings)) for one in group
+        ]
 
     def _finding(self, finding: Finding) -> dict[str, Any]:
         shown: dict[str, Any] = {

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from lineproof.model.findings import Verdict
-from lineproof.output.text.digest import counted
+from lineproof.output.text.digest import counted, some
 
 #: The row for findings that are in no scenario, so that the rows are never all green under "Failed".
 NO_SCENARIO = "(outside any scenario)"
-_BY_SEVERITY = ("failed", "passed", "skipped")
+_BY_SEVERITY = ("failed", "passed", "skipped", "not-run")
 
 
 def totals(verdict: Verdict) -> Iterator[str]:
@@ -32,16 +32,11 @@ def check_totals(verdict: Verdict) -> str:
 
 
 def notes(verdict: Verdict) -> Iterator[str]:
-    if enriched := [scenario.name for scenario in verdict.scenarios if scenario.enriched]:
-        yield f"The loop-facts add-on enriched the events of {_listed(enriched)}."
-    if stubbed := [job for scenario in verdict.scenarios for job in scenario.stubbed]:
-        yield f"A stub ran in place of {_listed(stubbed)}."
+    if enriched := {scenario.name for scenario in verdict.scenarios if scenario.enriched}:
+        yield f"The loop-facts add-on enriched the events of {some(sorted(enriched))}."
+    if stubbed := {job for scenario in verdict.scenarios for job in scenario.stubbed}:
+        yield f"A stub ran in place of {some(sorted(stubbed))}."
     yield from verdict.notes
-
-
-def _listed(names: Iterable[str], most: int = 5) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if distinct[most:] else "")
 
 
 def scenario_rows(verdict: Verdict) -> dict[str, dict[str, Any]]:
