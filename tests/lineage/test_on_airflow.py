@@ -43,17 +43,19 @@ def project(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("argv", "status", "outcomes"),
-    [((), 1, ["passed", "failed"]), (("--dag", "first"), 0, ["unchecked", "unchecked"])],
+    ("argv", "status", "not_passed"),
+    [((), 1, ["failed"]), (("--dag", "first"), 0, ["unchecked", "unchecked"])],
 )
-def test_run(project, argv, status, outcomes):
+def test_run(project, argv, status, not_passed):
     code, output = projects.finish(projects.start(project, "run", "--cores", "1", "--format", "json", *argv))
     data, _ = json.JSONDecoder().raw_decode(output, output.index("{"))
     assert code == status
-    assert [one["status"] for one in data["checks"] if one["name"].startswith("lineage:")] == outcomes
+    assert [one["status"] for one in data["not_passed"] if one["name"].startswith("lineage:")] == not_passed
 
 
-@pytest.mark.parametrize(("argv", "status"), [(("-n", "2"), 1), (("-k", "first"), 0)])
+@pytest.mark.parametrize(
+    ("argv", "status"), [pytest.param(("-n", "2"), 1, marks=pytest.mark.slow), (("-k", "first"), 0)]
+)
 def test_pytest(project, argv, status):
     code, output = projects.finish(projects.start(project, *argv, module="pytest"))
     assert code == status, output

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineproof.captures import Capture, save
+from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location, Verdict
 from lineproof.model.ledger import Ledger, Secret
 from lineproof.output.html import packing, write_report
@@ -232,10 +233,9 @@ def test_no_secret_is_anywhere_in_the_page(report, tmp_path, argv):
 def test_the_capture_is_never_overwritten(cli, tmp_path):
     events = shop.write(tmp_path / "events.jsonl", shop.dag_run())
     before = events.read_bytes()
-    message = (
-        f"lineproof: error: the report would replace {events}, which it is made from; name another file\n"
-    )
-    assert cli("report", events, "--output", events) == (2, "", message)
+    with pytest.raises(LineproofError, match="it is an input"):
+        write_report([Capture.open(events)], Verdict(), (), events)
+    assert cli("report", events, "--output", events)[0] == 2
     assert events.read_bytes() == before
 
 

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from lineproof.captures import Capture, save
+from lineproof.model.audit import Audit, TableAccess
 from lineproof.model.findings import CheckOutcome, Finding, Location, ScenarioVerdict, Verdict
+from lineproof.model.ledger import Secret
 from lineproof.output.html import write_report
 from support import airflow_events as made
 from support import shop
@@ -184,6 +186,23 @@ def test_a_stubbed_task_is_marked(visit, write, tmp_path):
     page.mentions("#detail dd", "a stub returned a value; the task's own code did not run")
     page.open_tab("Graph")
     page.mentions(".node", "stubbed · 1 run")
+
+
+def test_the_audit_is_shown_with_its_run(visit, write, tmp_path):
+    accesses = (
+        TableAccess("read", "main", "orders", "SELECT * FROM orders WHERE key = 'sesame77'"),
+        TableAccess("write", "temp", "t", "INSERT INTO t VALUES (1)", optional=True),
+    )
+    execution = made.execution(audits=(Audit("shop", "sqlite", accesses=accesses),))
+    secrets = (Secret("a password", "sesame77"),)
+    ledger = made.ledger(execution, scenario={"audited": ("shop",)}, secrets=secrets)
+    save([Capture.of(made.dag_run(*made.task_run()), ledger)], tmp_path / "e.jsonl")
+    page = visit(write(tmp_path / "e.jsonl"))
+    page.shows(".card b", "lineage-omits-table")
+    page.shows(
+        ".audit h3, .audit td:nth-child(2)", "Audit of shop", "main.orders", "temp.tlineage may leave it out"
+    )
+    page.mentions(".audit .statement", "SELECT * FROM orders WHERE key = '***'")
 
 
 def test_event_text_stays_text(visit, write):

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lineproof.captures import Capture, ledger_path
+from lineproof.captures import Capture, check_outputs
 from lineproof.captures.files import write_atomically
 from lineproof.expected import ExpectedFile
-from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
 from lineproof.output.html.contents import Contents
 from lineproof.output.html.document import document
@@ -25,11 +24,7 @@ def write_report(
     title: str | None = None,
 ) -> None:
     """Write the page. ``expected`` holds the files that judged all the captures, or those of each."""
-    for capture in captures:
-        if output.resolve() in (capture.path.resolve(), ledger_path(capture.path).resolve()):
-            raise LineproofError(
-                f"the report would replace {output}, which it is made from; name another file"
-            )
+    check_outputs(output, captures=[capture.path for capture in captures])
     contents = Contents(captures)
     for capture in captures:
         contents.add(capture, expected.get(capture, ()) if isinstance(expected, Mapping) else expected)

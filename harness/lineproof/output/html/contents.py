@@ -15,6 +15,7 @@ from lineproof.expected import ExpectedFile
 from lineproof.expected.template.paths import parse_path
 from lineproof.lineage import Graph, views
 from lineproof.lineage.flow import Flow
+from lineproof.model.audit import Audit
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import OTHER_JOBS, Finding, Location, Verdict
 from lineproof.model.ledger import Execution
@@ -205,9 +206,24 @@ def _run(summary: RunSummary, inferred: int | None) -> dict[str, Any]:
         "dagRun": summary.job.dag_run_id,
         "ledger": "; ".join(_ledger_words(record) for record in summary.records) or None,
         "stubbed": summary.execution and summary.execution.stubbed,
+        "audits": summary.execution and (list(map(_audit, summary.execution.audits)) or None),
         "events": [],
     }
     return {name: value for name, value in facts.items() if value is not None}
+
+
+def _audit(audit: Audit) -> dict[str, Any]:
+    accesses = [
+        {
+            "kind": one.kind,
+            "table": f"{one.schema}.{one.table}" if one.schema else one.table,
+            "statement": one.statement,
+            "optional": one.optional,
+            "certain": one.certain,
+        }
+        for one in audit.accesses
+    ]
+    return {"connection": audit.connection, "caveat": audit.problem or audit.gap, "accesses": accesses}
 
 
 def _ledger_words(record: Any) -> str:

@@ -38,6 +38,16 @@ function showFinding(finding, search) {
 
 const STUBS = { returns: "a stub returned a value", raises: "a stub raised an error", skips: "a stub skipped the task" };
 
+/** What one database recorded of a run. */
+function auditTable({ connection, caveat, accesses }) {
+  const remarks = (one) => [one.optional && "lineage may leave it out", !one.certain && "perhaps by another task"].filter(Boolean).join("; ");
+  const row = (one) => el("tr", {}, el("td", {}, one.kind), el("td", {}, one.table, el("div", { class: "dim" }, remarks(one))),
+    el("td", { class: "mono statement" }, one.statement));
+  const head = el("tr", {}, ["access", "table", "first statement"].map((name) => el("th", {}, name)));
+  return el("div", { class: "audit" }, el("h3", {}, `Audit of ${connection}`), caveat && el("p", {}, caveat),
+    accesses.length ? el("table", {}, head, paged(accesses, 50, row)) : !caveat && el("p", {}, "It used no table."));
+}
+
 function describeRun(run, lead) {
   const ordered = lead ? [lead, ...run.findings.filter((other) => other !== lead)] : run.findings;
   const timed = run.began != null && new Date(run.began * 1000);
@@ -51,7 +61,8 @@ function describeRun(run, lead) {
       ["iteration", run.inferred && "inferred from the order in time, since there is no ledger"],
       ["scenario", report.scenarios.length > 1 && run.scenario],
     ]),
-    paged(ordered, 10, (one) => card(one)));
+    paged(ordered, 10, (one) => card(one)),
+    (run.audits ?? []).map(auditTable));
 }
 
 /** `target` is what to open first: a finding, or an event's index and a function that gives a path in that event. */
