@@ -70,6 +70,15 @@ def test_airflow_2_excuses_only_its_bugs():
     assert broken(CASES["marked DAG run"][0], ledger(execution(), airflow="2.11.2")) == {"missing-end"}
 
 
+def test_on_airflow_3_a_killed_task_ends_only_if_it_is_retried_or_its_worker_died():
+    events, killed = dag_run(task_event("START", 1)), execution(state="failed", killed="task")
+    assert warned(events, ledger(killed)) == ["missing-end"]
+    assert broken(events, ledger(killed, airflow="2.11.2")) == {"missing-end"}
+    assert broken(events, ledger(replace(killed, killed="worker"))) == {"missing-end"}
+    retry = task_run(at=5, run="retry", instance={"try_number": 2})
+    assert broken(events + retry, ledger(killed, execution(try_number=2, at=5))) == {"missing-end"}
+
+
 def test_a_dag_run_that_is_marked_after_its_end_ends_twice():
     events = [*dag_run(*task_run(), ends="FAIL"), dag_event("COMPLETE", 25)]
     assert said(events, ledger(execution(), run={"marked": True})) == []

@@ -103,6 +103,12 @@ BUGS = {
     "timeout-leaves-tasks": Bug(
         "missing-end", "a task that is skipped because its DAG run timed out never ends", thread="pull/59467"
     ),
+    "kill-not-reported": Bug(
+        "missing-end",
+        "a task whose process is killed never ends, unless it is retried",
+        thread="issues/60858",
+        since=Release(airflow="3.0"),
+    ),
     "suite-backoff": Bug(
         "field-mismatch",
         "the provider's suite expects retry_exponential_backoff to be false, and it is now the number 0",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from operator import attrgetter
 
 from lineproof.captures.index import stage_of_failure
 from lineproof.captures.summary import EventSummary, RunSummary
@@ -45,6 +46,17 @@ def cut_off_by_timeout(run: RunSummary, evidence: Evidence) -> bool:
         return False
     record = evidence.dag_run_of(run)
     return bool(record and record.reason == "timed_out")
+
+
+def killed_in_last_try(run: RunSummary, evidence: Evidence) -> bool:
+    """The scheduler reports a killed task only when it retries it, or when the worker died too."""
+    killed = run.execution
+    if not (killed and killed.killed == "task" and evidence.ledger):
+        return False
+    same = attrgetter("dag_id", "dag_run_id", "task_id", "map_index", "iteration", "clear_number")
+    return not any(
+        same(e) == same(killed) and e.try_number > killed.try_number for e in evidence.ledger.executions
+    )
 
 
 def ended_from_outside(run: RunSummary) -> bool:

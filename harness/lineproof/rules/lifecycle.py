@@ -168,6 +168,8 @@ def _possible_bugs(run: RunSummary, evidence: Evidence) -> Iterator[str]:
             yield "dag-mark-leaves-tasks"
     if allowances.cut_off_by_timeout(run, evidence):
         yield "timeout-leaves-tasks"
+    if allowances.killed_in_last_try(run, evidence):
+        yield "kill-not-reported"
     if allowances.skipped_itself(run, evidence):
         yield "skip-not-reported"
     record = evidence.dag_run_of(run)

@@ -18,8 +18,8 @@ _UNREACHABLE = re.compile(
     r"|(?i:connection refused|could not (connect|translate host)|name or service not known|timed out)"
     r"|Timeout(Error)?\b|AirflowNotFoundException: The conn_id"
 )
-# The provider says this whenever debug_mode is on. It reports a setting, not a fault.
-_NOTICES = ("OpenLineage debug_mode is enabled",)
+# These report a setting, and an optional package that older clients look for. Neither is a fault.
+_NOTICES = ("OpenLineage debug_mode is enabled", "ImportError occurred when trying to import numpy")
 
 
 def ended_as_expected(
