@@ -52,6 +52,15 @@ def _kind(subject: Subject) -> str:
     return "task" if subject.task else "dag" if subject.dag else "job"
 
 
+def _kinds_named(value: Any) -> Iterator[str]:
+    """The kinds of job that entries name, through ``each`` and any condition."""
+    for table in listed(value):
+        if isinstance(table, Table) and not any(key in table for key in _SILENCES):
+            yield from [key for key in ("task", "job", "dag") if key in table][:1]
+            for key in ("each", "$cases", "$value"):
+                yield from _kinds_named(table.get(key))
+
+
 def positions(value: Any, place: Location) -> list[int | None]:
     """The values of a coordinate, with each range written out."""
     found: list[int | None] = []
@@ -156,9 +165,15 @@ class EntryReader:
                 advice = f"Add `ends: {key.upper()}`, or write `end`"
                 raise LineproofError(f"no run of this entry ends in {key.upper()}. {advice}", entry.at(key))
 
-    def check_shared(self, expectations: Sequence[RunExpectation]) -> None:
-        """Shared checks reach runs only through entries, so without one they would pass unmade."""
+    def check_shared(self, expectations: Sequence[RunExpectation], written: Table) -> None:
+        """Shared checks reach runs only through entries, so without one they would pass unmade.
+
+        ``written`` is the document before its conditions were resolved: an entry for other versions counts.
+        """
         kinds = {_kind(expectation.subject) for expectation in expectations}
+        if self.versions.choices:
+            kinds |= set(_kinds_named(written.get("runs")))
+            kinds |= {"dag"} if isinstance(written.get("closed"), Table) else set()
         for key, reached in (
             ("all_runs", kinds),
             ("all_tasks", "task" in kinds),

@@ -109,8 +109,7 @@ def read(document: Any, path: Path, versions: Versions, shared: SharedFile = _NO
     named |= {entry.subject for entry in file.events if entry.count.most != 0}
     if dag and file.closed and all(subject.job != dag for subject in named):
         file = replace(file, runs=(entries.own_dag_run(), *file.runs))
-    if not versions.choices:
-        entries.check_shared(file.runs)
+    entries.check_shared(file.runs, document)
     return file
 
 
