@@ -45,7 +45,10 @@ class ScenarioChecker:
         if part.record:
             account.add(self._options.setup_checks)
         for result in rule_results:
-            self._check(result.name, result.findings)
+            # A scenario that was cut short before its first event has one cause, which is reported.
+            self._check(
+                result.name, (f for f in result.findings if not (cut_short and f.rule == "no-events"))
+            )
         if part.ambiguous:
             self._check_ambiguous()
         elif self._options.expected_folder and part.dag and not part.files:

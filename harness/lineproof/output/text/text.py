@@ -87,11 +87,15 @@ def _covered(group: Group, limit: int) -> list[str]:
     events = len(
         {(finding.event, finding.run_id, finding.event_type) for finding in group if finding.event_type}
     )
-    if len(runs) < 2 and events < 2:
+    names = Counter(name for _, name in runs)
+    if len(names) < 2 and events < 2:
         return []
     noun = "run" if group[0].run else "job"
     totals = f"{counted(events, 'event')} of " * bool(events) + counted(len(runs), noun)
-    lines = [name + (f" ({', '.join(types)})" if types else "") for (_, name), types in runs.items()]
+    lines = [
+        name + f" in {scenario}" * (names[name] > 1) + f" ({', '.join(types)})" * bool(types)
+        for (scenario, name), types in runs.items()
+    ]
     rest = [f"and {len(lines) - limit:,} more (-v lists them)"] * (len(lines) > limit)
     return [totals, *lines[:limit], *rest]
 
