@@ -15,6 +15,11 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
 
 
+def pytest_itemcollected(item):
+    if {"example", "run_dag"} & set(getattr(item, "fixturenames", ())):
+        item.add_marker("examples")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
         pytest.skip("takes minutes; pass --slow")
@@ -22,10 +27,10 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of public material beside the checkout: real captures and the OpenLineage schemas."""
+    """Public files beside the checkout: Spark's and dbt's events, and the OpenLineage specification."""
     folder = Path(__file__).resolve().parent.parent / "shared"
     if not folder.is_dir():
-        pytest.skip("../shared, which holds the real captures and the official schemas, is missing")
+        pytest.skip("../shared, which holds other producers' events and the OpenLineage schemas, is missing")
     return folder
 
 
