@@ -27,7 +27,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def shared():
-    """Public files beside the checkout: Spark's and dbt's events, and the OpenLineage specification."""
+    """Public files beside the checkout: other producers' events, the OpenLineage spec, Atlan's mapping."""
     folder = Path(__file__).resolve().parent.parent / "shared"
     if not folder.is_dir():
         pytest.skip("../shared, which holds other producers' events and the OpenLineage schemas, is missing")

@@ -2,10 +2,14 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from lineproof.captures import Capture
+from lineproof.rules.evidence import about
 from lineproof.settings import Settings, load_settings
+from support.airflow_events import dag_run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,3 +54,14 @@ def test_the_fixture_example(run_dag):
     names = {}
     exec(block("docs/pytest.md", "python"), names)
     names["test_the_second_try_recovers"](run_dag)
+
+
+def test_the_rule_that_contributors_are_shown():
+    names = {"about": about}
+    exec(block("docs/contributing.md", "python"), names)
+
+    def found(dag):
+        run = next(iter(Capture.of(dag_run(dag=dag)).index().by_id.values()))
+        return [finding.rule for finding in names["check"](SimpleNamespace(runs=[run]))]
+
+    assert (found("etl"), found("etl ")) == ([], ["padded-job-name"])

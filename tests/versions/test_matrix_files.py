@@ -10,6 +10,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from lineproof.engine.adapters import _ADAPTERS
+
 if sys.version_info >= (3, 11):
     import tomllib
 else:
@@ -18,7 +20,7 @@ else:
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/versions.md").read_text()
 FILES = sorted((ROOT / "constraints").glob("*.txt"))
-WORKFLOW = re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1]
+WORKFLOW = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/upgrading.md").read_text(), re.S)[1]
 
 
 def pins(file):
@@ -62,6 +64,16 @@ def test_the_page_states_the_pinned_versions():
     }
 
 
+def test_the_page_states_the_first_releases_of_every_known_airflow():
+    tox = (ROOT / "tox.ini").read_text()
+    section = re.search(r"\[first\]\n(.*?)\n\n", tox, re.S)[1]
+    rows = re.findall(r"^\| `first(\S+)-(py\d+)` \| (\S+) \| (\S+) \|", PAGE, re.M)
+    assert [tuple(map(int, minor.split("."))) for minor, *_ in rows] == list(_ADAPTERS)
+    for minor, python, airflow, day in rows:
+        assert re.findall(rf"first{minor}\b.*: (\S+)", section) == [airflow, day]
+        assert f"{minor}-{python}" in re.search(r"first = first\{(.*?)\}", tox)[1].split(",")
+
+
 def actionlint(workflow):
     if not shutil.which("actionlint"):
         pytest.skip("actionlint is not on PATH; conda-forge has it")
@@ -74,4 +86,4 @@ def test_actionlint_accepts_the_workflow():
 
 
 def test_actionlint_would_notice_a_slip_in_it():
-    assert 'property "airflo" is not defined' in actionlint(WORKFLOW.replace("x.airflow", "x.airflo")).stdout
+    assert 'unexpected key "step"' in actionlint(WORKFLOW.replace("steps:", "step:")).stdout
