@@ -13,6 +13,7 @@ from support import airflow_events as made
 from support import shop
 from support.json_mutants import DROPPED
 from support.recordings import anywhere, edited, mutants, of_task, read, stable_paths, write
+from support.regressions import REGRESSIONS
 
 
 def said(old, new, ledgers=(None, None)):
@@ -92,7 +93,7 @@ def test_the_text_says_each_change_once_with_what_it_affects(cli, tmp_path, monk
 
 
 def test_another_run_elsewhere_on_another_day_in_another_order_is_no_difference(cli, shared, tmp_path):
-    old = shared / "regressions/loop-shared-runid/fixed.jsonl"
+    old = REGRESSIONS / "loop-shared-runid/fixed.jsonl"
     text = old.read_text().replace("2027-01-02", "2028-05-06").replace("01a2d5c0", "01b00000")
     text = text.replace("/opt/airflow", "/home/ci").replace("localhost:8080", "airflow.example.com")
     lines = re.sub(r"(\d\.\d)\d{2}\b(?=[,}])", r"\g<1>9", text.replace("manual__w0", "other")).splitlines(
@@ -104,8 +105,8 @@ def test_another_run_elsewhere_on_another_day_in_another_order_is_no_difference(
     assert (status, out.splitlines()[-1]) == (0, "No difference; 32 runs in both.")
 
 
-def test_every_change_of_a_stable_value_is_a_difference(shared):
-    events, chance = read(shared, "task-owners"), random.Random(2)
+def test_every_change_of_a_stable_value_is_a_difference():
+    events, chance = read("task-owners"), random.Random(2)
     for index, event in enumerate(events):
         for path in chance.sample(list(stable_paths(event)), 12):
             mutant = chance.choice(mutants(event, path))

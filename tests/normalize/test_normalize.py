@@ -1,4 +1,3 @@
-import pwd
 import re
 
 import pytest
@@ -6,62 +5,132 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineproof.captures import Capture
-from lineproof.normalize import Kind, Pattern, Steadier, TextSet, Unordered, fingerprint, sample
+from lineproof.expected.template.expressions import accepts
+from lineproof.normalize import Kind, Normalizer, Pattern, TextSet, Unordered, fingerprint, sample
+from lineproof.record.templates import is_recorded
 from support.airflow_events import task_event
 from support.json_mutants import changed
 from support.recordings import value_at
 
 TODAY = "2027-01-15"  # the day of the events
+NAME = ("outputs", 0, "name")
 FACET = ("run", "facets", "airflow")
 
 
-def steadied(value, path=("outputs", 0, "name")):
-    event = task_event("START", 0, dag_run="nightly-load-7")
+def run_with(
+    value,
+    path=NAME,
+    logical="2025-06-10T00:00:00+00:00",
+    project="/work/shop",
+    dag_run="nightly-load-7",
+    **times,
+):
+    event = task_event("START", 0, dag_run=dag_run)
     event["outputs"] = [{"namespace": "file", "name": "x"}]
-    event = changed(event, (*FACET, "dag", "fileloc"), "/work/shop/dags/etl.py")
-    event = changed(event, (*FACET, "dagRun", "logical_date"), "2025-06-10T00:00:00+00:00")
+    event = changed(event, (*FACET, "dag", "fileloc"), f"{project}/dags/etl.py")
+    event["run"]["facets"]["airflow"]["dagRun"].update(logical_date=logical, **times)
     (run,) = Capture.of([changed(event, path, value)]).runs()
-    return value_at(Steadier().events(run)[0], path)
+    return run
+
+
+def normalized(value, path=NAME, **setting):
+    run = run_with(value, path, **setting)
+    return value_at(Normalizer([run]).events(run)[0], path)
+
+
+def holds(template, value, **setting):
+    run = run_with(value, **setting)
+    return accepts(template, value, Normalizer([run]).values(run))
+
+
+ELSEWHERE = {"logical": "2030-01-01T10:10:10.500000+00:00", "project": "/home/ci", "dag_run": "another-run-8"}
 
 
 @pytest.mark.parametrize(
-    ("text", "shown", "another_run", "a_mistake"),
+    ("text", "template", "another_run", "a_mistake"),
     [
-        ("sales/2025-06-09/a", "sales/<date>/a", "sales/2030-01-01/a", "sale/2025-06-09/a"),
-        ("t_20250610", "t_<day>", "t_20311231", "t_"),
-        ("t_20250610T000000", "t_<stamp>", "t_20311231T101010", "u_20250610T000000"),
-        (f"at {TODAY}T08:00:00Z.", "at <time>.", "at 2030-01-01T00:00:00.5+01:00.", "at noon."),
-        ("/work/shop/data/a.csv", "<folder>/a.csv", "/home/ci/data/a.csv", "/work/shop/data/b.csv"),
-        ("file:///tmp/x1/a.csv", "file://<folder>/a.csv", "file:///var/folders/q/a.csv", "s3://b/a.csv"),
-        ("sqlite:////home/u/a.db", "sqlite:///<folder>/a.db", "sqlite:////tmp/a.db", "sqlite:////home/u/a.d"),
+        ("a/2025-06-10/b", "a/{{ logical_date | date('%Y-%m-%d') }}/b", "a/2030-01-01/b", "a/2030/01/01/b"),
+        ("2025/06/09", "{{ logical_date | add_days(-1) | date('%Y/%m/%d') }}", "2029/12/31", "2030/01/01"),
+        ("t_20250610", "t_{{ logical_date | date('%Y%m%d') }}", "t_20300101", "t_20300102"),
+        (
+            "20250610T000000",
+            "{{ logical_date | date('%Y%m%dT%H%M%S') }}",
+            "20300101T101010",
+            "20300101T000000",
+        ),
+        (
+            "year=2025/month=06",
+            "{{ logical_date | date('year=%Y/month=%m') }}",
+            "year=2030/month=01",
+            "year=2030/month=02",
+        ),
+        ("10.06.2025", "{{ logical_date | date('%d.%m.%Y') }}", "01.01.2030", "10.06.2025"),
+        (
+            "at 2025-06-10 00:00:00+00:00",
+            "at {{ logical_date | date('%Y-%m-%d %H:%M:%S%.f+00:00') }}",
+            "at 2030-01-01 10:10:10.500000+00:00",
+            "at 2030-01-01T10:10:10.500000+00:00",
+        ),
+        (f"on {TODAY}", "on {{ wildcard('%Y-%m-%d') }}", "on 2031-01-01", "on 20310101"),
+        (
+            "/work/shop/data/a.csv",
+            "{{ project_folder }}/data/a.csv",
+            "/home/ci/data/a.csv",
+            "/home/ci/old/a.csv",
+        ),
+        (
+            "file:///tmp/tmpa1b2c3d4/x/a",
+            "file://{{ wildcard('folder') }}/x/a",
+            "file:///var/t/x/a",
+            "file:///tmp/t/y/a",
+        ),
+        (
+            "/tmp/shop-k3x_9qzp/a.db",
+            "{{ wildcard('folder') }}/a.db",
+            "/tmp/shop-aaaaaaaa/a.db",
+            "/tmp/t/b.db",
+        ),
         (
             "http://localhost:51234/x",
-            "http://localhost:<port>/x",
+            "http://localhost:{{ ports.http }}/x",
             "http://localhost:40000/x",
             "http://a:51234/x",
         ),
-        ("out/nightly-load-7/a", "out/<run id>/a", "out/manual__2030-01-01T00:00:00+00:00/a", "out//a"),
+        (
+            "(host='127.0.0.1', port=51234)",
+            "(host='127.0.0.1', port={{ ports.local }})",
+            "(host='127.0.0.1', port=40000)",
+            "x",
+        ),
+        ("out/nightly-load-7/a", "out/{{ dag_run_id }}/a", "out/another-run-8/a", "out/nightly-load-7/a"),
         (
             "<Hook at 0x7f12ab34cd56>",
-            "<Hook at <address>>",
+            "<Hook at 0x{{ wildcard('hex') }}>",
             "<Hook at 0x1000ff>",
-            "<Other at 0x7f12ab34cd56>",
+            "<X at 0x1000ff>",
         ),
-        (
-            f"unusual_prefix_{'a' * 40}_m.Op",
-            "unusual_prefix_<module>_m.Op",
-            f"unusual_prefix_{'0' * 40}_m.Op",
-            "m.Op",
-        ),
+        ("{{ 2025-06-10", "{{ '{' }}{ {{ logical_date | date('%Y-%m-%d') }}", "{{ 2030-01-01", "2030-01-01"),
     ],
 )
-def test_only_the_varying_part_of_a_text_is_left_open(text, shown, another_run, a_mistake):
-    pattern = steadied(text)
-    assert pattern.shown == shown
-    assert (pattern.accepts(text), pattern.accepts(another_run), pattern.accepts(a_mistake)) == (
-        True,
-        True,
-        False,
+def test_a_varying_part_of_a_text_gets_its_relation(text, template, another_run, a_mistake):
+    assert normalized(text).shown == template
+    assert is_recorded(template)
+    assert holds(template, text)
+    assert holds(template, another_run, **ELSEWHERE)
+    assert not holds(template, a_mistake, **ELSEWHERE)
+
+
+def test_a_date_that_one_run_cannot_place_may_be_any_of_the_times_that_it_equals():
+    interval = {
+        "data_interval_start": "2025-06-09T03:00:00+00:00",
+        "data_interval_end": "2025-06-10T03:00:00+00:00",
+    }
+    assert (
+        normalized("2025-06-10", **interval).shown
+        == "{{ [logical_date, data_interval_end] | date('%Y-%m-%d') }}"
+    )
+    assert normalized("2025-06-09", **interval).shown == (
+        "{{ [data_interval_start, logical_date | add_days(-1)] | date('%Y-%m-%d') }}"
     )
 
 
@@ -69,6 +138,11 @@ def test_only_the_varying_part_of_a_text_is_left_open(text, shown, another_run, 
     "text",
     [
         "/data/orders.csv",
+        "/home/etl/prod/orders.csv",
+        "/tmp/daily_invoices/a.csv",
+        "/tmp/exports_2020/a.csv",
+        "order 51234",
+        "year=2019",
         "s3://bucket/tmp/a.csv",
         "postgres://localhost:5432",
         "WHERE day > '2020-01-01'",
@@ -78,13 +152,12 @@ def test_only_the_varying_part_of_a_text_is_left_open(text, shown, another_run, 
     ],
 )
 def test_what_an_author_typed_is_stable(text):
-    assert steadied(text) == text
+    assert normalized(text) == text
 
 
 @pytest.mark.parametrize(
     ("path", "value", "kind"),
     [
-        (("dagRun", "logical_date"), "2001-01-01T00:00:00+00:00", "datetime"),
         (("dagRun", "a_new_time"), "2001-01-01T00:00:00+00:00", "datetime"),
         (("task", "a_new_time"), f"{TODAY}T08:00:01+00:00", "datetime"),
         (("dag", "start_date"), f"{TODAY}T00:00:00+00:00", "datetime"),
@@ -96,7 +169,7 @@ def test_what_an_author_typed_is_stable(text):
     ],
 )
 def test_a_value_varies_by_its_kind_and_place(path, value, kind):
-    assert steadied(value, (*FACET, *path)) == Kind(kind, None)
+    assert normalized(value, (*FACET, *path)) == Kind(kind, None)
 
 
 @pytest.mark.parametrize(
@@ -111,43 +184,42 @@ def test_a_value_varies_by_its_kind_and_place(path, value, kind):
     ],
 )
 def test_a_value_of_another_kind_or_place_is_stable(path, value):
-    assert steadied(value, (*FACET, *path)) == value
+    assert normalized(value, (*FACET, *path)) == value
 
 
 def test_sets_are_the_same_in_any_order_but_not_in_any_spelling():
     owner, tags = (*FACET, "dag", "owner"), (*FACET, "dag", "tags")
-    assert steadied("b, a", owner) == steadied("a, b", owner) == TextSet(("a", "b"), False, "")
-    assert steadied("['b', 'a']", tags) == steadied("['a', 'b']", tags) != steadied("a, b", tags)
-    assert steadied(["b", "a"], tags) == Unordered(["a", "b"], [])
-    assert steadied(["b", "a"], (*FACET, "task", "columns")) == ["b", "a"]
+    assert normalized("b, a", owner) == normalized("a, b", owner) == TextSet(("a", "b"), False, "")
+    assert normalized("['b', 'a']", tags) == normalized("['a', 'b']", tags) != normalized("a, b", tags)
+    assert normalized(["b", "a"], tags) == Unordered(["a", "b"], [])
+    assert normalized(["b", "a"], (*FACET, "task", "columns")) == ["b", "a"]
 
 
 def test_it_is_all_one_how_a_person_triggered_a_run_but_not_whether_one_did():
     path = (*FACET, "dagRun", "triggered_by")
-    assert steadied("cli", path) == steadied("rest_api", path)
-    assert not steadied("cli", path).accepts("operator")
-    assert steadied("operator", path) == "operator"
+    assert normalized("cli", path) == normalized("rest_api", path)
+    assert not holds(normalized("cli", path).shown, "operator")
+    assert normalized("operator", path) == "operator"
 
 
 def test_the_date_in_a_rendered_bash_command_varies_and_one_in_python_source_does_not():
     def code(language):
         facet = {"language": language, "sourceCode": f"export --day {TODAY}"}
-        return steadied(facet, ("job", "facets", "sourceCode"))["sourceCode"]
+        return normalized(facet, ("job", "facets", "sourceCode"))["sourceCode"]
 
-    assert code("bash").accepts("export --day 2028-02-03")
-    assert not code("bash").accepts("import --day 2028-02-03")
+    assert holds(code("bash").shown, "export --day 2028-02-03")
+    assert not holds(code("bash").shown, "import --day 2028-02-03")
     assert code("python") == f"export --day {TODAY}"
-
-
-def test_a_folder_in_the_superusers_home_varies():
-    assert steadied(f"{pwd.getpwuid(0).pw_dir}/data/a.csv").shown == "<folder>/a.csv"
 
 
 def test_a_stack_trace_keeps_its_exception():
     trace = (
         'Traceback (most recent call last):\n  File "/a.py", line 3\n    f()\nshop.errors.Late: by\n3 days\n'
     )
-    assert steadied(trace, (*FACET, "stackTrace")).regex == "(?s)Traceback.*Late"
+    assert (
+        normalized(trace, (*FACET, "stackTrace")).shown
+        == "Traceback{{ wildcard('text') }}Late{{ wildcard('text') }}"
+    )
 
 
 def test_fingerprints_tell_types_apart():
@@ -155,11 +227,22 @@ def test_fingerprints_tell_types_apart():
 
 
 @given(
-    st.lists(st.sampled_from([*"/.(\\[ \n$é", TODAY, "/tmp/", "20250610", "a", "localhost:50000"])).map(
-        "".join
-    )
+    st.lists(
+        st.sampled_from(
+            [
+                *"/.(\\[ \n\r$é{}%#'",
+                TODAY,
+                "/tmp/",
+                "tmpabcdefg1",
+                "/work/shop",
+                "20250610",
+                "a",
+                "localhost:50000",
+            ]
+        )
+    ).map("".join)
 )
 def test_a_pattern_accepts_the_text_that_it_was_made_from(text):
-    value = steadied(text)
+    value = normalized(text)
     assert sample(value) == text
-    assert not isinstance(value, Pattern) or re.match(value.regex, text)
+    assert not isinstance(value, Pattern) or (re.match(value.regex, text) and holds(value.shown, text))

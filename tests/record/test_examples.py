@@ -54,7 +54,7 @@ def kills_every_mutant(example, name, folder, survivors, most):
     options = Options(
         waivers=tuple(WaiverRule(rule, "*", "the example means it") for rule in accepted_rules())
     )
-    result = record(capture, folder, options=options)
+    result = record(capture, folder, options=options, allow_failure=True)
     assert result.ok, result.findings
     assert survivors(result.files[0].file, capture, most) == []
 
@@ -84,7 +84,7 @@ def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_pa
     status, output = lineproof(first, "run", "--events-out", "events.jsonl")
     assert status == 0, output
     waivers = [word for rule in accepted_rules() for word in ("--waive", rule, "*", "the example means it")]
-    lineproof(first, "record", "events.jsonl", "--expected", recorded, *waivers)
+    lineproof(first, "record", "events.jsonl", "--expected", recorded, "--allow-failure", *waivers)
     for path in FILES:
         # Events do not say what a scenario runs under, so that is taken from the example's own file.
         by_hand, file = yaml.safe_load(path.read_text()), recorded / path.name

@@ -21,6 +21,7 @@ from lineproof.record.yaml_writer import block
 from support import airflow_events as made
 from support.provider_source import provider_suite  # noqa: F401
 from support.recordings import PAIRS, anywhere, edited, errors, of_task, read, write
+from support.regressions import REGRESSIONS
 
 TEXT = st.lists(
     st.sampled_from([*"\"'\\\n\t #:,{}[]$%-.é\x85\u2028\x00", "{{ x }}", "{%", "no", "3.10", "/tmp/a/", "a"]),
@@ -33,29 +34,38 @@ VALUES = st.recursive(
 
 
 def recorded(capture, folder, **options):
-    result = record(capture if isinstance(capture, Capture) else Capture.of(capture), folder, **options)
+    result = record(
+        capture if isinstance(capture, Capture) else Capture.of(capture),
+        folder,
+        allow_failure=True,
+        **options,
+    )
     assert result.ok, result.findings
     return result.files[0]
 
 
 @pytest.mark.parametrize(("case", "flat"), [*((case, False) for case in PAIRS), ("task-owners", True)])
-def test_a_file_from_the_fixed_events_passes_them_and_fails_the_buggy_ones(shared, tmp_path, case, flat):
-    recorded(read(shared, case), tmp_path, flat=flat)
-    assert errors(read(shared, case), tmp_path) == []
-    assert errors(read(shared, case, "buggy"), tmp_path) != []
+def test_a_file_from_the_fixed_events_passes_them_and_fails_the_buggy_ones(tmp_path, case, flat):
+    recorded(read(case), tmp_path, flat=flat)
+    assert errors(read(case), tmp_path) == []
+    assert errors(read(case, "buggy"), tmp_path) != []
 
 
 def test_the_loop_file_is_short_and_passes_lint_and_another_run(cli, shared, tmp_path):
-    source = shared / "regressions/loop-shared-runid/fixed.jsonl"
+    source = REGRESSIONS / "loop-shared-runid/fixed.jsonl"
     status, out, _ = cli("record", source, "--expected", tmp_path)
     text = (tmp_path / "loops.yaml").read_text()
-    assert (status, out) == (
+    common = (tmp_path / "_shared.yaml").read_text()
+    assert (status, out.splitlines()) == (
         0,
-        f"created   {tmp_path}/loops.yaml (32 runs, {len(text.splitlines())} lines)\n",
+        [
+            f"created   {tmp_path}/loops.yaml (32 runs, {len(text.splitlines())} lines)",
+            f"created   {tmp_path}/_shared.yaml ({len(common.splitlines())} lines)",
+        ],
     )
-    assert len(text.splitlines()) < 300
+    assert len(text.splitlines()) < 180
     assert "      - {map_index: 1, try: 1..2, ends: FAIL, count: 2}\n" in text
-    assert text.count("processingType") == 1
+    assert (text.count("processingType"), common.count("processingType")) == (0, 1)
     assert cli("lint", tmp_path)[0] == 0
     later = source.read_text().replace("2027-01-02", "2028-05-06").replace("01a2d5c0", "01b00000")
     later = later.replace("/opt/airflow", "/home/ci").replace("localhost:8080", "airflow.example.com")
@@ -65,8 +75,8 @@ def test_the_loop_file_is_short_and_passes_lint_and_another_run(cli, shared, tmp
 @pytest.mark.parametrize(
     ("case", "most"), [("tags-wrong-type", None), ("task-owners", 120), ("loop-shared-runid", 20)]
 )
-def test_every_mutant_of_a_stable_value_is_killed(shared, tmp_path, survivors, case, most):
-    capture = Capture.of(read(shared, case))
+def test_every_mutant_of_a_stable_value_is_killed(tmp_path, survivors, case, most):
+    capture = Capture.of(read(case))
     assert survivors(recorded(capture, tmp_path).file, capture, most) == []
 
 
@@ -83,14 +93,14 @@ def test_every_mutant_of_a_stable_value_is_killed(shared, tmp_path, survivors, c
     ],
     ids=lambda change: next(iter(change)),
 )
-def test_what_varies_is_still_checked_for_its_kind_and_nothing_may_be_added(shared, tmp_path, change):
-    events = read(shared, "task-owners")
+def test_what_varies_is_still_checked_for_its_kind_and_nothing_may_be_added(tmp_path, change):
+    events = read("task-owners")
     recorded(events, tmp_path)
     assert "field-mismatch" in {f.rule for f in errors(edited(events, of_task("load"), **change), tmp_path)}
 
 
 def test_the_order_of_events_does_not_change_the_file(shared, tmp_path):
-    events = read(shared, "loop-shared-runid")
+    events = read("loop-shared-runid")
     one, other = recorded(events, tmp_path / "a"), recorded(events[::-1], tmp_path / "b")
     assert one.path.read_text() == other.path.read_text()
 
@@ -114,9 +124,9 @@ def provider_match(provider_suite):  # noqa: F811
 @pytest.mark.parametrize(
     "case", ["task-owners", "tags-wrong-type", "mapped-shared-runid", "dag-timeout-no-fail"]
 )
-def test_the_providers_checker_accepts_a_flat_file(shared, tmp_path, provider_match, case):
+def test_the_providers_checker_accepts_a_flat_file(tmp_path, provider_match, case):
     odd = made.facet(text="it's {{ ds }}\n\\", none=None, empty={})
-    events = edited(read(shared, case), anywhere, run__facets__odd=odd)
+    events = edited(read(case), anywhere, run__facets__odd=odd)
     templates = json.loads(recorded(events, tmp_path, flat=True).path.read_text())
     events.sort(key=lambda event: event["job"]["name"])
     assert len(templates) == len(events)
@@ -124,14 +134,14 @@ def test_the_providers_checker_accepts_a_flat_file(shared, tmp_path, provider_ma
     assert not provider_match(templates[0], {**events[0], "eventTime": "never"})
 
 
-def test_events_that_break_a_rule_are_refused_unless_waived(cli, shared, tmp_path):
-    source = shared / "regressions/reschedule-start-af2/buggy.jsonl"
+def test_events_that_break_a_rule_are_refused_unless_waived(cli, tmp_path):
+    source = REGRESSIONS / "reschedule-start-af2/buggy.jsonl"
     status, out, _ = cli("record", source, "--expected", tmp_path)
     assert (status, list(tmp_path.iterdir())) == (1, [])
     assert out.startswith("error [repeated-start] reschedule_start.wait, try 1: START was sent 3 times")
     assert out.endswith(
         f"refused   {tmp_path}/reschedule_start.yaml (2 runs)\n\n"
-        "Events that break a rule are not recorded. Mend the cause, or give --waive RULE JOB REASON.\n"
+        "Events that break a rule are not recorded. Fix the cause, or give --waive RULE JOB REASON.\n"
     )
     waive = ("--waive", "repeated-start", "*.wait", "pokes on Airflow 2")
     assert cli("record", source, "--expected", tmp_path, *waive)[0] == 0
@@ -155,9 +165,9 @@ def test_no_secret_is_written_even_where_its_leak_is_waived(cli, tmp_path, flat)
     save([Capture.of(events, ledger)], tmp_path / "events.jsonl")
     waivers = ["--waive", "secret-leak", "*", "a test", "--waive", "uri-credentials", "*", "a test"]
     status, out, _ = cli("record", tmp_path / "events.jsonl", "--expected", tmp_path / "e", *waivers, *flat)
-    (file,) = (tmp_path / "e").iterdir()
+    written = "".join(file.read_text() for file in (tmp_path / "e").iterdir())
     assert status == 0
-    assert not re.search("hunter|pw12345|998877", file.read_text() + out)
+    assert not re.search("hunter|pw12345|998877", written + out)
 
 
 def test_a_ledger_adds_iterations_silent_tasks_and_the_state(tmp_path):
@@ -173,11 +183,7 @@ def test_a_ledger_adds_iterations_silent_tasks_and_the_state(tmp_path):
     )
     file = yaml.safe_load(done.path.read_text())
     assert (file["state"], file["config"]) == ("failed", {"a.b": "1"})
-    assert done.notes == (
-        "The DAG run failed, and the file expects that.",
-        "  etl.load, iteration 2, try 1: failed",
-        "If it should not fail, add the `connections` or `variables` that it lacks, and update the file.",
-    )
+    assert done.notes == ("The DAG run failed.", "  etl.load, iteration 2, try 1: failed")
     assert file["runs"][0]["each"] == [{"iteration": 1, "try": 1}, {"iteration": 2, "try": 1, "ends": "FAIL"}]
     assert file["runs"][2:] == [
         {"task": "after", "never_runs": "Airflow sets it to upstream_failed without running it"},
@@ -203,6 +209,7 @@ def test_each_dag_and_other_producers_get_a_file_whose_name_is_no_path(tmp_path)
     events = [*made.dag_run(*made.task_run()), *made.dag_run(dag="second"), *other]
     assert record(Capture.of(events), tmp_path / "e").ok
     assert sorted(path.name for path in tmp_path.rglob("*.yaml")) == [
+        "_shared.yaml",
         "_spark_app.yaml",
         "etl.yaml",
         "second.yaml",

@@ -44,7 +44,7 @@ def task(name, ends="COMPLETE", attempt=1, index=None, **operator):
 def update(tmp_path):
     def run(text, events, *, ok=True, name="etl.yaml", **options):
         (tmp_path / name).write_text(dedent(text))
-        result = record(Capture.of(events), tmp_path, update=True, **options)
+        result = record(Capture.of(events), tmp_path, update=True, allow_failure=True, **options)
         assert result.ok == ok, result.findings
         return (tmp_path / name).read_text()
 
@@ -83,7 +83,7 @@ def test_a_change_is_shown_and_needs_update(cli, tmp_path, monkeypatch):
 def test_a_file_with_only_a_setup_is_filled_as_a_new_one_would_be(update, tmp_path, name, setup):
     events = etl(task("load", retries=2))
     text = update(setup, events, name=name)
-    (new,) = record(Capture.of(events), tmp_path / "new").files
+    new, _ = record(Capture.of(events), tmp_path / "new").files
     assert yaml.safe_load(text) == yaml.safe_load(
         new.path.read_text().removeprefix("format: 1")
     ) | yaml.safe_load(setup)
@@ -97,7 +97,9 @@ def test_an_update_to_a_failed_dag_run_says_why_it_failed(tmp_path):
     said = {"message": "no way in to postgres://etl:hunter22@db\nand more", "programmingLanguage": "python"}
     failed["run"]["facets"]["errorMessage"] = {**failed["run"]["facets"]["parent"], **said}
     waiver = WaiverRule("uri-credentials", "*", "it is what this test is about")
-    (done,) = record(Capture.of(events), tmp_path, update=True, options=Options(waivers=(waiver,))).files
+    (done,) = record(
+        Capture.of(events), tmp_path, update=True, allow_failure=True, options=Options(waivers=(waiver,))
+    ).files
     assert done.notes[1] == "  etl.load, try 1: no way in to postgres://etl:***@db"
 
 
@@ -330,10 +332,8 @@ def test_the_reach_of_an_update_can_be_chosen(update):
 
 @pytest.mark.parametrize("case", ["task-owners", "tags-wrong-type"])
 @pytest.mark.parametrize("sides", [("fixed", "buggy"), ("buggy", "fixed")])
-def test_one_file_comes_to_serve_two_real_releases_and_tells_them_apart(
-    shared, tmp_path, survivors, case, sides
-):
-    first, second = (read(shared, case, side) for side in sides)
+def test_one_file_comes_to_serve_two_real_releases_and_tells_them_apart(tmp_path, survivors, case, sides):
+    first, second = (read(case, side) for side in sides)
     assert record(Capture.of(first), tmp_path).ok
     result = record(capture := Capture.of(second), tmp_path, update=True)
     assert result.ok
@@ -342,8 +342,8 @@ def test_one_file_comes_to_serve_two_real_releases_and_tells_them_apart(
     assert survivors(result.files[0].file, capture, 40) == []
 
 
-def test_a_new_task_and_a_new_facet_are_pinned_like_the_rest(shared, tmp_path, survivors):
-    events = read(shared, "task-owners")
+def test_a_new_task_and_a_new_facet_are_pinned_like_the_rest(tmp_path, survivors):
+    events = read("task-owners")
     assert record(Capture.of(events), tmp_path).ok
     events = edited(events, of_task("report", "COMPLETE"), run__facets__extra=made.facet(rows=7))
     result = record(
@@ -380,8 +380,8 @@ def changed_at_random(events, chance):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("mode", ["same version", "another version", "flat"])
-def test_any_change_can_be_recorded_and_no_comment_is_lost(shared, tmp_path, mode, seed):
-    old = read(shared, "task-owners")
+def test_any_change_can_be_recorded_and_no_comment_is_lost(tmp_path, mode, seed):
+    old = read("task-owners")
     new = changed_at_random(list(old), random.Random(seed))
     new = under_provider(new, "9.0.0") if mode == "another version" else new
     path = record(Capture.of(old), tmp_path, flat=mode == "flat").files[0].path

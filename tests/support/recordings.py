@@ -8,6 +8,7 @@ from lineproof.captures import Capture
 from lineproof.expected import load
 from lineproof.verify import verify
 from support.json_mutants import DROPPED, changed, paths
+from support.regressions import REGRESSIONS
 
 PAIRS = (
     "dag-start-missing",
@@ -31,8 +32,8 @@ _VARYING = frozenset(
 )
 
 
-def read(shared, case, side="fixed"):
-    lines = (shared / "regressions" / case / f"{side}.jsonl").read_text().splitlines()
+def read(case, side="fixed"):
+    lines = (REGRESSIONS / case / f"{side}.jsonl").read_text().splitlines()
     return [json.loads(line) for line in lines]
 
 

@@ -27,12 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--expected", type=Path, metavar="DIR", help="where the files go (default: expected_events)")
     add("--update", action="store_true", help="change existing files where they no longer hold")
     add("--flat", action="store_true", help="write new files in the provider's flat format")
-    reach = parser.add_mutually_exclusive_group()
+    add(
+        "--lineage-only",
+        action="store_true",
+        help="in new files, pin only runs, datasets, schemas and column lineage",
+    )
+    add("--allow-failure", action="store_true", help="record a DAG run although it failed")
+    target = parser.add_mutually_exclusive_group()
     for flag, versions, summary in (
         ("--this-version", "this", "put the changes under a condition on the versions at hand"),
         ("--all-versions", "all", "make the changes for every version"),
     ):
-        reach.add_argument(flag, dest="versions", action="store_const", const=versions, help=summary)
+        target.add_argument(flag, dest="versions", action="store_const", const=versions, help=summary)
     add("--dag", action="append", default=[], metavar="ID", help="run only this DAG; * stands for any text")
     add("--config", type=setting, action="append", default=[], metavar="SECTION.KEY=VALUE", help=_CONFIG)
     add("--timeout", type=positive, metavar="SECONDS", help="how long a scenario may take (default: 300)")
@@ -50,7 +56,7 @@ def execute(args: argparse.Namespace) -> int:
         raise LineproofError("--dag, --timeout and --logical-date are for running DAGs, and these are events")
     total = Recording()
     for capture in saved:
-        total += _record(capture, folder, args, options, None)
+        total += _record([capture], folder, args, options, None)
     if dags or not saved:
         total += _from_dags(dags, folder, args, settings, options)
     idle = unused_waivers(Verdict(waived=total.waived), options, whole=False)
@@ -64,17 +70,19 @@ def _holds_dags(path: Path) -> bool:
 
 
 def _record(
-    capture: Capture,
+    captures: list[Capture],
     folder: Path,
     args: argparse.Namespace,
     options: Options,
     files: list[ExpectedFile] | None,
 ) -> Recording:
     return record(
-        capture,
+        captures,
         folder,
         update=args.update,
         flat=args.flat,
+        lineage_only=args.lineage_only,
+        allow_failure=args.allow_failure,
         options=options,
         config=dict(args.config),
         versions=args.versions or "auto",
@@ -95,7 +103,6 @@ def _from_dags(
         timeout=args.timeout,
         logical_date=args.logical_date,
     )
-    total = Recording()
     with Suite(request, settings, recording=True) as suite:
         print(
             f"Airflow {suite.engine.airflow}, OpenLineage provider {suite.engine.provider}", file=sys.stderr
@@ -103,11 +110,13 @@ def _from_dags(
         cases = suite.runnable_cases()
         if not cases:
             raise LineproofError("there is nothing to record: every scenario is skipped on these versions")
+        captures = {}
         for case, outcome in suite.outcomes(cases):
-            capture = suite.capture(outcome)
-            recording = _record(capture, folder, args, options, list(case.files))
-            if recording.findings:
-                kept.keep(capture)
+            captures[case.name] = suite.capture(outcome)
             print(f"ran {case.name}", file=sys.stderr, flush=True)
-            total += recording
+        # All at once, since what they share goes in one file.
+        files = list({file.path: file for case in cases for file in case.files}.values())
+        total = _record([captures[name] for name in sorted(captures)], folder, args, options, files)
+        for name in {finding.scenario for finding in total.findings} & captures.keys():
+            kept.keep(captures[str(name)])
     return replace(total, files=tuple(sorted(total.files, key=lambda file: file.path)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from lineproof.captures import Capture
@@ -15,11 +16,13 @@ from lineproof.diff.fields import FieldComparer
 from lineproof.diff.pairing import SteadyRun, pair_runs
 from lineproof.diff.tally import Tally
 from lineproof.diff.wording import Wording, type_of
+from lineproof.expected.template.expressions import accepts
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
 from lineproof.model.runs import TERMINAL, Run
 from lineproof.model.values import dig
 from lineproof.normalize import Pattern, sample
+from lineproof.normalize.relations import NamedValues
 from lineproof.verify import verify
 
 # How often a run reports progress depends on how long it took.
@@ -124,16 +127,16 @@ def _compare_runs(
             message = f"the number of {kind} events in a run went from {len(was)} to {len(now)}"
             tally.add("events-changed", message, "run", run.job)
         for events in zip(was, now, strict=False):
-            tally.add_event(wording.changes(comparer.compare(*events, _alike)), run, kind)
+            tally.add_event(
+                wording.changes(comparer.compare(*events, partial(_alike, new.values))), run, kind
+            )
 
 
-def _alike(old: Any, new: Any) -> bool:
+def _alike(values: NamedValues, old: Any, new: Any) -> bool:
     """A value may be known to vary in one capture only, such as a fixed date that was recent then."""
     before, after = sample(old), sample(new)
     if isinstance(before, list | dict | tuple):
         return False
-    return (
-        (type_of(old) == type_of(new) and before == after)
-        or (isinstance(old, Pattern) and old.accepts(after))
-        or (isinstance(new, Pattern) and new.accepts(before))
-    )
+    if isinstance(old, Pattern):
+        return accepts(old.shown, after, values)
+    return type_of(old) == type_of(new) and bool(before == after)

@@ -10,7 +10,8 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 from lineproof.model.runs import Run
-from lineproof.normalize import Steadier, fingerprint
+from lineproof.normalize import Normalizer, fingerprint
+from lineproof.normalize.relations import NamedValues
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ class SteadyRun:
 
     run: Run
     events: list[dict[str, Any]]
+    values: NamedValues
 
     @cached_property
     def digest(self) -> bytes:
@@ -67,5 +69,8 @@ def pair_runs(
 
 
 def _steadied(runs: Sequence[Run]) -> list[SteadyRun]:
-    steadier = Steadier()
-    return [SteadyRun(run, steadier.events(run)) for run in sorted(runs, key=lambda run: run.began or 0)]
+    steadier = Normalizer(runs)
+    return [
+        SteadyRun(run, steadier.events(run), steadier.values(run))
+        for run in sorted(runs, key=lambda run: run.began or 0)
+    ]

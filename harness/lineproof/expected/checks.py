@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from lineproof.expected.document import Table, listed, plain, suggestion
@@ -67,7 +68,9 @@ class CheckReader:
             variables_used(block.template for block in blocks),
         )
         used = (self._template(name, table.at("use")) for name in listed(table.get("use", [])))
-        return sum(used, CheckSet()) + own
+        bases = (self._template(name, table.at("extends")) for name in listed(table.get("extends", [])))
+        inherited = (replace(base, blocks=(), inherited=(*base.inherited, base.blocks)) for base in bases)
+        return sum((*inherited, *used), CheckSet()) + own
 
     def check_variable_names(self, table: Table, other_keys: frozenset[str] = frozenset()) -> None:
         for name in table:

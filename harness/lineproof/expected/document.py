@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from lineproof.expected.nodes import Node, NodeLocation, node_at
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 
@@ -26,6 +27,7 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"-?\d{1,100}(\.\d+)?(e[+-]\d+)?")
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}\n]|[^][{}\s,:"]+')
+_PROPERTIES = re.compile(r"(?:[&!]\S*(?:\s+#.*)*\s+)*")
 _MERGE = "<<"
 
 
@@ -113,10 +115,10 @@ def read_text(path: Path) -> str:
         raise LineproofError("is not UTF-8 text. Save it as UTF-8", Location(str(path), line)) from None
 
 
-def parse(text: str, name: str) -> Any:
-    """Read JSON where the name ends in ``.json``, and YAML otherwise."""
+def parse(text: str, name: str, *, nodes: bool = False) -> Any:
+    """Read JSON where the name ends in ``.json``, and YAML otherwise. ``nodes`` gives each place a node."""
     text = text.removeprefix("\ufeff")
-    builder = _Builder(name)
+    builder = _Builder(name, nodes)
     if text.strip():
         (_read_json if name.lower().endswith(".json") else _read_yaml)(text, builder)
     if not builder.root:
@@ -138,8 +140,9 @@ def yaml_scalar(text: str) -> Any:
 class _Builder:
     """Builds a document from a parser's events, without recursion, and holds it to the limits."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, nodes: bool) -> None:
         self.name = name
+        self.nodes = nodes
         self.place = Location(name, 1)
         self.root = Items(self.place)
         self.open: list[Table | Items] = [self.root]
@@ -150,6 +153,27 @@ class _Builder:
     def move_to(self, line: int) -> None:
         if line != self.place.line:
             self.place = Location(self.name, line)
+
+    def mark(self, node: Node) -> None:
+        """Say where the next key or value is written."""
+        node.line = self.place.line or 0
+        self.place = NodeLocation(self.name, node.line, node)
+
+    def _link(self, node: Node, value: Any, parent: Table | Items) -> None:
+        node.value, node.parent = value, node_at(parent.place)
+        if isinstance(parent, Table):
+            if self.key is None:
+                return
+            node.key = node_at(parent.at(self.key))
+            parent.places[self.key] = NodeLocation(self.name, parent.at(self.key).line, node)
+        if node.parent:
+            node.parent.children.append(node)
+
+    def end(self, offset: int) -> Table | Items:
+        done = self.open.pop()
+        if node := node_at(done.place):
+            node.end = node.children[-1].end if node.indented else offset
+        return done
 
     @property
     def wants_key(self) -> bool:
@@ -172,6 +196,8 @@ class _Builder:
         if len(self.open) - 1 + depth > MAX_DEPTH:
             raise LineproofError(f"is nested more than {MAX_DEPTH} levels deep", self.place)
         parent = self.open[-1]
+        if self.nodes and (node := node_at(self.place)):
+            self._link(node, value, parent)
         if isinstance(parent, Items):
             parent.add(value, self.place)
         elif self.key is not None:
@@ -207,15 +233,19 @@ def _read_json(text: str, builder: _Builder) -> None:
         raise LineproofError(f"is not valid JSON: {error}", Location(builder.name)) from None
     # The standard parser has judged the syntax, but tells no lines and hides duplicate keys.
     line = 1
-    for token in _JSON_TOKEN.findall(text):
-        if token == "\n":
+    for found in _JSON_TOKEN.finditer(text):
+        if (token := found[0]) == "\n":
             line += 1
             continue
         builder.move_to(line)
+        if builder.nodes and token in ("{", "["):
+            builder.mark(Node("mapping" if token == "{" else "list", *found.span()))
+        elif builder.nodes and token not in ("}", "]"):
+            builder.mark(Node("scalar", *found.span(), text=str(json.loads(token))))
         if token in ("{", "["):
             builder.begin(Table if token == "{" else Items)
         elif token in ("}", "]"):
-            builder.open.pop()
+            builder.end(found.end())
         elif token[0] == '"' and "\\" not in token:
             builder.add(token[1:-1])
         elif token in ("NaN", "Infinity", "-Infinity"):
@@ -228,11 +258,18 @@ def _read_yaml(text: str, builder: _Builder) -> None:
     import yaml
 
     anchors: dict[str, tuple[Any, int, int, int]] = {}
+    anchored: dict[str, Node] = {}
     begun: list[tuple[str | None, int, int]] = []
     for event in _yaml_events(text, builder.name):
         builder.move_to(event.start_mark.line + 1)
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise LineproofError("YAML tags are not read. Quote a value that begins with !", builder.place)
+        if builder.nodes and isinstance(event, yaml.NodeEvent):
+            builder.mark(node := _yaml_node(event, text))
+            if node.kind == "alias":
+                node.target = anchored.get(str(event.anchor))
+            elif event.anchor:
+                anchored[event.anchor] = node
         if isinstance(event, yaml.ScalarEvent):
             value = event.value
             if not event.style and not event.tag and not builder.wants_key:
@@ -250,7 +287,7 @@ def _read_yaml(text: str, builder: _Builder) -> None:
             begun.append((event.anchor, builder.values, builder.characters))
             builder.begin(Table if isinstance(event, yaml.MappingStartEvent) else Items)
         elif isinstance(event, yaml.CollectionEndEvent):
-            done, (anchor, values, characters) = builder.open.pop(), begun.pop()
+            done, (anchor, values, characters) = builder.end(getattr(event.end_mark, "index", 0)), begun.pop()
             if isinstance(done, Table) and _MERGE in done:
                 _merge(done)
             if anchor:
@@ -262,6 +299,24 @@ def _read_yaml(text: str, builder: _Builder) -> None:
             builder.repeat(*anchors[event.anchor])
         elif isinstance(event, yaml.DocumentStartEvent) and builder.root:
             raise LineproofError("holds a second YAML document. Give each a file of its own", builder.place)
+
+
+def _yaml_node(event: Any, text: str) -> Node:
+    import yaml
+
+    start, end = event.start_mark.index, event.end_mark.index
+    if isinstance(event, yaml.AliasEvent):
+        return Node("alias", start, end)
+    if (event.anchor or event.tag) and (properties := _PROPERTIES.match(text, start)):
+        start = properties.end()
+    if isinstance(event, yaml.ScalarEvent):
+        end = start + len(text[start:end].rstrip())
+        return Node("scalar", start, end, event.style in ("|", ">"), event.value, not event.style)
+    if isinstance(event, yaml.MappingStartEvent):
+        return Node("mapping", start, end, not event.flow_style)
+    if not event.flow_style and text[start] != "-":
+        start = text.rindex("-", 0, start + 1)
+    return Node("list", start, end, not event.flow_style)
 
 
 def _yaml_events(text: str, name: str) -> Iterator[Any]:

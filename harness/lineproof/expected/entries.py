@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from math import prod
 from typing import Any
 
 from lineproof.expected.checks import BUILT_IN, CheckReader, words_in_expressions
 from lineproof.expected.document import Table, listed, plain
+from lineproof.expected.inheriting import Inheritance
 from lineproof.expected.model import (
     COORDINATES,
     CheckSet,
@@ -25,6 +27,7 @@ from lineproof.expected.template.counts import NONE, ONE, SOME, Count, parse_cou
 from lineproof.expected.versions import Versions
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.normalize.relations import NAMES
 
 __all__ = ["BUILT_IN", "EntryReader", "positions", "subjects", "words_in_expressions"]
 
@@ -83,6 +86,7 @@ class EntryReader:
         self.versions = versions
         self.dag: str | None = document.get("dag")
         self.total = 0
+        self._inheritance = Inheritance()
         self.checks = CheckReader(document, words | shared.words, shared)
         layers = [shared.sections] * document.get("shared", True) + [self.checks.sections]
 
@@ -110,11 +114,12 @@ class EntryReader:
         for subject, coordinates, row, place in self._rows(entry):
             kind = _kind(subject)
             if kind not in by_kind:
-                by_kind[kind] = self.common[kind] + own if entry.get("shared", True) else own
+                combined = self.common[kind] + own if entry.get("shared", True) else own
+                by_kind[kind] = replace(combined, blocks=self._inheritance.blocks(combined))
             checks = by_kind[kind]
             variables = {**self.checks.variables, **checks.variables}
             variables |= {key: plain(row[key]) for key in row if key not in ROW_KEYS}
-            if any(name not in variables and name not in BUILT_IN for name in checks.used):
+            if checks.used.keys() - variables.keys() - BUILT_IN - NAMES:
                 check_variables(dict(checks.used), BUILT_IN | set(variables), self._for_run(checks, place))
             variables |= {name: coordinates[key] for name, key in COORDINATES.items() if key in coordinates}
             yield RunExpectation(

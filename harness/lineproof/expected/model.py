@@ -71,6 +71,8 @@ class EventTemplate:
     template: Template
     #: The key that it is written under, such as ``start``.
     key: str = field(compare=False)
+    #: Whether it comes by ``extends``, so that the entry can replace its checks.
+    inherited: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +93,8 @@ class CheckSet:
     variables: Mapping[str, Any] = field(default_factory=dict)
     #: Each variable that the templates read, and the first place that does.
     used: Mapping[str, Location] = field(default_factory=dict)
+    #: The blocks of each template that it extends. A later one's checks replace an earlier one's.
+    inherited: tuple[tuple[EventTemplate, ...], ...] = ()
 
     def __add__(self, other: CheckSet) -> CheckSet:
         return CheckSet(
@@ -98,6 +102,7 @@ class CheckSet:
             tuple(dict.fromkeys(self.counts + other.counts)),
             {**self.variables, **other.variables},
             {**other.used, **self.used},
+            tuple({id(layer): layer for layer in self.inherited + other.inherited}.values()),
         )
 
 

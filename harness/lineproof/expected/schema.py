@@ -76,6 +76,7 @@ _SHARED = {
         "How many events of each type a run has.", _mapping(**dict.fromkeys(EVENT_TYPES, _COUNT))
     ),
     "vars": _about("Variables for the templates.", _DATA),
+    "extends": _about("Like `use`, but a field that is checked here replaces theirs.", _one_or_more(_TEXT)),
     "use": _about("Names from `templates`.", _one_or_more(_TEXT)),
 }
 _RUN = _mapping(

@@ -95,7 +95,7 @@ def unused_templates(document: Any, users: list[Any]) -> Iterator[Finding]:
     """Report the named templates of ``document`` that none of the documents in ``users`` uses."""
     templates = document.get("templates") if isinstance(document, Table) else None
     if isinstance(templates, Table):
-        used = {text for path, text in strings(users) if "use" in path}
+        used = {text for path, text in strings(users) if {"use", "extends"} & set(path)}
         for name in templates:
             if name not in used and not name.startswith("$"):
                 message = f"no entry uses the template {name!r}, so it checks nothing"

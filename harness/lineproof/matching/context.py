@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lineproof.captures.secrets import Secrets
 from lineproof.expected import ExpectedFile
 from lineproof.expected.model import COORDINATES, Subject
+from lineproof.expected.template.evaluating import Variables
 from lineproof.expected.template.naming import subject_at
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.templates import Check, Scope, Template, as_json
@@ -20,6 +21,7 @@ from lineproof.model.findings import Finding, Location
 from lineproof.model.ledger import Execution, Ledger
 from lineproof.model.runs import Event, Run, describe
 from lineproof.model.values import dig, dig_dict, path_text
+from lineproof.normalize import Relations
 
 if TYPE_CHECKING:
     from lineproof.catalog import Asset
@@ -133,6 +135,10 @@ class MatchContext:
                         found.setdefault(run.job, set()).update(listed)
         return found
 
+    @cached_property
+    def relations(self) -> Relations:
+        return Relations(self.runs)
+
     def coordinate(self, run: Run, name: str) -> Any:
         value = getattr(run, name)
         # Older providers do not say it, and a first pass is what a run is until it is cleared.
@@ -151,7 +157,7 @@ class MatchContext:
             "dag_run": run.dag_run,
             **{name: self.coordinate(run, key) for name, key in COORDINATES.items()},
         }
-        return Scope({**facts, **variables}, self._tracing)
+        return Scope(Variables(lambda: self.relations.of(run), **{**facts, **variables}), self._tracing)
 
     def compare(self, template: Template, event: Event, scope: Scope) -> Compared:
         scope.variables["event"], scope.variables["event_type"] = event.data, event.type

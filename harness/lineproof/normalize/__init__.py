@@ -1,6 +1,17 @@
-"""What varies from one run of a DAG to the next. ``record`` and ``diff`` share this one notion."""
+"""What varies from one run of a DAG to the next, and what it depends on. ``record`` and ``diff`` share it."""
 
-from lineproof.normalize.events import Steadier
+from lineproof.normalize.events import Normalizer
+from lineproof.normalize.relations import Relations
 from lineproof.normalize.values import Kind, Pattern, TextSet, Unordered, Varying, fingerprint, sample
 
-__all__ = ["Kind", "Pattern", "Steadier", "TextSet", "Unordered", "Varying", "fingerprint", "sample"]
+__all__ = [
+    "Kind",
+    "Normalizer",
+    "Pattern",
+    "Relations",
+    "TextSet",
+    "Unordered",
+    "Varying",
+    "fingerprint",
+    "sample",
+]

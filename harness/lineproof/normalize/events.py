@@ -1,128 +1,164 @@
-"""Steadying an event: replacing whatever varies in it with a stand-in."""
+"""Normalize an event: replace each value that varies by its relation to the run, or else by its kind."""
 
 from __future__ import annotations
 
 import re
-from pathlib import PurePosixPath
+from collections.abc import Iterable
 from typing import Any
 
 from lineproof.model.runs import Run
-from lineproof.normalize.places import Keys, Place, is_unordered, place_of
-from lineproof.normalize.text import DATETIME, Surroundings, day_of, escaped, is_near, steady_text
-from lineproof.normalize.values import Kind, Pattern, TextSet, Unordered, fingerprint
+from lineproof.normalize.dates import day_of
+from lineproof.normalize.facets import URL_KEYS, is_usual
+from lineproof.normalize.places import Keys, is_unordered, place_of
+from lineproof.normalize.relations import ANCHORS, FIELDS, NamedValues, Relations
+from lineproof.normalize.text import DATETIME, Span, is_near, normalize_text, pattern, port_name, wildcard
+from lineproof.normalize.values import Kind, KindName, Pattern, TextSet, Unordered, fingerprint
+from lineproof.normalize.wildcards import VERSION, WILDCARDS
 
 _URL = re.compile(r"https?://\S+")
-_VERSION = re.compile(r"\d+(\.\d+)+[\w.+-]*")
-_SCHEMA = re.compile(r"https?://\S+/(\w+)")
+_SCHEMA = re.compile(r"(https?://\S+)/\w+")
+_URL_VERSION = re.compile(rf"(?<=/){VERSION.pattern}(?=/|$)")
 _RAISED = re.compile(r"\n(?:[\w.<>]+\.)?(\w+)(?::|$)", re.MULTILINE)
 _QUOTED_ITEMS = re.compile(r"\[('[^',\\]*'(?:, '[^',\\]*')+)\]")
+# The named values that a nominal time may be, the most usual first.
+_NOMINAL = {
+    "nominalStartTime": ("data_interval_start", "logical_date", "run_after"),
+    "nominalEndTime": ("data_interval_end", "logical_date", "run_after"),
+}
 # A start date this close to the day of the run is taken for today() or days_ago(), and not a fixed one.
 _ROLLING_DAYS = 2
-_CACHE_SIZE = 20_000
+_CACHE_SIZE = 5000
 
 
-class Steadier:
-    """Steadies the events of runs. Parts that events have in common are worked out once, and shared."""
+class Normalizer:
+    """Normalizes the events of runs. Parts that events have in common are worked out once, and shared."""
 
-    def __init__(self) -> None:
-        self._seen: dict[tuple[Keys, Surroundings, bytes], Any] = {}
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        #: To stream events, give each to ``relations.add`` first, and then to `event`.
+        self.relations = Relations(runs)
+        self._seen: dict[Any, Any] = {}
+        self._producer: Any = None
+
+    def values(self, run: Run) -> NamedValues:
+        return self.relations.of(run)
 
     def events(self, run: Run) -> list[dict[str, Any]]:
-        """The run's events, steadied. They share parts, so they must not be changed."""
-        around = _surroundings(run)
-        return [self._steady(event.data, (), around) for event in run.events]
+        """The run's events, normalized. They share parts, so they must not be changed."""
+        values = self.values(run)
+        return [self.event(event.data, values) for event in run.events]
 
-    def _steady(self, value: Any, keys: Keys, around: Surroundings) -> Any:
+    def event(self, event: dict[str, Any], values: NamedValues) -> dict[str, Any]:
+        self._producer = producer if isinstance(producer := event.get("producer"), str) else None
+        return self._object(event, (), values)
+
+    def _value(self, value: Any, keys: Keys, values: NamedValues) -> Any:
+        if isinstance(value, str):
+            if keys == ("eventTime",) or values.run_id in value:
+                return _text(value, keys, values)
+            return self._cached(value, keys, values, _text, value)
         if isinstance(value, dict):
             if not 3 <= len(keys) <= 4 or not value:
-                return self._object(value, keys, around)
-            key = (keys, around, fingerprint(value))
-            if (known := self._seen.get(key)) is None:
-                if len(self._seen) >= _CACHE_SIZE:
-                    self._seen.clear()
-                known = self._seen[key] = self._object(value, keys, around)
-            return known
-        if isinstance(value, str):
-            return _text(value, place_of(keys), around)
+                return self._object(value, keys, values)
+            text = fingerprint(value)
+            if values.run_id and values.run_id.encode(errors="replace") in text:
+                return self._object(value, keys, values)
+            return self._cached(text, keys, values, self._object, value)
         if isinstance(value, list):
-            items = [self._steady(item, keys, around) for item in value]
+            items = [self._value(item, keys, values) for item in value]
             if len(items) > 1 and is_unordered(keys):
                 return Unordered(sorted(items, key=fingerprint), items)
             return items
         if type(value) in (int, float) and place_of(keys) == "measured":
             return Kind("number", value)
+        if type(value) is int and keys[-1].lower().endswith("port") and (name := port_name(value, values)):
+            return Pattern(f"{{{{ {name} }}}}", "", value, "number")
         return value
 
-    def _object(self, value: dict[str, Any], keys: Keys, around: Surroundings) -> dict[str, Any]:
-        steadied = {key: self._steady(inner, (*keys, key), around) for key, inner in value.items()}
+    def _cached(self, text: str | bytes, keys: Keys, values: NamedValues, normalize: Any, value: Any) -> Any:
+        key = (text, keys, values.context, self._producer)
+        if (known := self._seen.get(key)) is None:
+            if len(self._seen) >= _CACHE_SIZE:
+                self._seen.clear()
+            known = self._seen[key] = normalize(value, keys, values)
+        return known
+
+    def _object(self, value: dict[str, Any], keys: Keys, values: NamedValues) -> dict[str, Any]:
+        result = {key: self._value(inner, (*keys, key), values) for key, inner in value.items()}
+        if len(keys) == 3 and keys[1].lower().endswith("facets"):
+            for key in URL_KEYS:
+                if is_usual(keys[0], keys[2], key, value.get(key), self._producer):
+                    result[key] = Kind("url", value[key])
         # In a tag, the key says what the value is.
         name, content = value.get("key"), value.get("value")
         if isinstance(name, str) and isinstance(content, str) and place_of((*keys, name)) == "version":
-            steadied["value"] = _text(content, "version", around)
+            result["value"] = _text(content, (*keys, name), values)
         # BashOperator gives its command as rendered, with the day's dates in it.
         code = value.get("sourceCode")
         if keys[-1:] == ("sourceCode",) and value.get("language") == "bash" and isinstance(code, str):
-            steadied["sourceCode"] = steady_text(code, around)
-        return steadied
+            result["sourceCode"] = normalize_text(code, values)
+        return result
 
 
-def _text(text: str, place: Place | None, around: Surroundings) -> Any:
+def _text(text: str, keys: Keys, values: NamedValues) -> Any:
+    if keys == ("run", "runId") and isinstance(found_id := normalize_text(text, values), Pattern):
+        return Kind(found_id.kind or "text", text)
+    place, end = place_of(keys), len(text)
+    kind: KindName | None = None
     match place:
         case "verbatim":
             return text
         case "opaque" if text:
-            return Kind("text", text)
-        case "origin" if text in ("cli", "rest_api", "ui"):
-            return Pattern("(cli|rest_api|ui)$", "<cli, rest_api or ui>", text)
+            kind = "text"
+        case "version" if VERSION.fullmatch(text):
+            kind = "version"
+        case "clocked" | "measured" if DATETIME.fullmatch(text):
+            kind = "datetime"
         case "url" if _URL.fullmatch(text):
             return Kind("url", text)
-        case "version" if _VERSION.fullmatch(text):
-            return Kind("version", text)
-        case "clocked" | "measured" if DATETIME.fullmatch(text):
-            return Kind("datetime", text)
+        case "origin" if text in ("cli", "rest_api", "ui"):
+            return Pattern("{{ result in ['cli', 'rest_api', 'ui'] }}", "(cli|rest_api|ui)$", text)
+        case "producer":
+            return pattern(text, spans) if (spans := list(_releases(text, values))) else text
         case "declared" if DATETIME.fullmatch(text):
-            return Kind("datetime", text) if is_near(text, around.ran_on, _ROLLING_DAYS) else text
+            return (
+                Kind("datetime", text) if is_near(day_of(text), values.context.days, _ROLLING_DAYS) else text
+            )
         case "schema" if found := _SCHEMA.fullmatch(text):
-            return Pattern(f"http.*/{found[1]}$", f"<url>/{found[1]}", text)
-        case "file" if "/" in text:
-            name = text.rpartition("/")[2]
-            return Pattern(f".*/{escaped(name)}$", f"<folder>/{name}", text)
+            return pattern(text, [wildcard(*found.span(1), "url")])
+        case "schema":
+            return text
+        case "file" if (slash := text.rfind("/")) > 0:
+            spans = [wildcard(0, slash, "folder" if text[0] == "/" else "text")]
+            if text[slash + 1 : -3] == values.context.dag and text.endswith(".py"):
+                spans.append(Span(slash + 1, end - 3, "dag", re.escape(text[slash + 1 : -3])))
+            return pattern(text, spans)
         case "trace" if text.startswith("Traceback"):
             raised = _RAISED.search(text, text.rfind("\n  File ") + 1)
-            name = raised[1] if raised else ""
-            return Pattern(f"(?s)Traceback.*{name}", f"Traceback <frames> {name}", text)
+            start, stop = raised.span(1) if raised else (end, end)
+            spans = [wildcard(len("Traceback"), start, "text"), wildcard(stop, end, "text")]
+            return pattern(text, spans[: 1 + bool(raised)])
         case "trace" if text:
             return Kind("text", text)
         case "set" if found := _QUOTED_ITEMS.fullmatch(text):
             return TextSet(tuple(sorted(found[1].split(", "))), True, text)
         case "set" if ", " in text and not text.startswith("["):
             return TextSet(tuple(sorted(text.split(", "))), False, text)
-    return steady_text(text, around)
+    if kind is None:
+        return normalize_text(text, values)
+    name = next((name for name in _names(keys) if values.get(name) == text), None)
+    return Pattern(f"{{{{ {name} }}}}", "", text, kind) if name else Kind(kind, text)
 
 
-def _member(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
+def _names(keys: Keys) -> tuple[str, ...]:
+    """The named values that the field at these keys may repeat."""
+    if keys[-2:-1] in (("dagRun",), ("processing_engine",)) and keys[-1] in FIELDS:
+        return (FIELDS[keys[-1]],)
+    return _NOMINAL.get(keys[-1], ANCHORS if keys[-1] in ANCHORS else ())
 
 
-def _surroundings(run: Run) -> Surroundings:
-    ran_on, ran_for, file = set[str](), set[str](), None
-    for event in run.events:
-        ran_on.add(str(event.data.get("eventTime")))
-        facets = _member(event.data, "run", "facets")
-        airflow = _member(facets, "airflow") or _member(facets, "airflowDagRun")
-        dag_run, nominal = _member(airflow, "dagRun"), _member(facets, "nominalTime")
-        dates = [dag_run.get(key) for key in ("logical_date", "execution_date", "run_after")]
-        dates += [nominal.get("nominalStartTime"), nominal.get("nominalEndTime")]
-        ran_for.update(day for day in dates if isinstance(day, str))
-        file = file or _member(airflow, "dag").get("fileloc")
-    folders = PurePosixPath(file).parent.parts if isinstance(file, str) and file.startswith("/") else ()
-    # These hold much that has nothing to do with the project, so its tree begins one level down.
-    depth = 3 if folders[1:2] in (("opt",), ("usr",), ("var",), ("mnt",), ("srv",), ("data",)) else 2
-    return Surroundings(
-        ran_on=frozenset(filter(None, map(day_of, ran_on))),
-        ran_for=frozenset(filter(None, map(day_of, ran_for))),
-        project=f"/{'/'.join(folders[1:depth])}/" if len(folders) > 1 else None,
-        dag_run_id=run.dag_run_id,
-    )
+def _releases(url: str, values: NamedValues) -> Iterable[Span]:
+    for found in _URL_VERSION.finditer(url):
+        if found[0] == values.get("provider_version"):
+            yield Span(*found.span(), "provider_version", WILDCARDS["version"])
+        else:
+            yield wildcard(*found.span(), "version")

@@ -17,6 +17,7 @@ Place = Literal[
     "opaque",
     "origin",
     "url",
+    "producer",
     "version",
     "file",
     "trace",
@@ -25,7 +26,8 @@ Place = Literal[
 
 # The first that matches wins. Each is searched for in the keys, joined by "/".
 _PLACES: tuple[tuple[Place, str], ...] = (
-    ("url", r"(^producer|/_producer|/log_url)$"),
+    ("url", r"/log_url$"),
+    ("producer", r"(^producer|/_producer)$"),
     ("schema", r"(^schemaURL|/_schemaURL)$"),
     # What the author typed is the same in every run, whatever it looks like.
     ("verbatim", r"/(sourceCode/sourceCode|documentation/description|dag/description|doc(_md)?)$"),

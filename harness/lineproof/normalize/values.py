@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -21,23 +20,21 @@ class Kind:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
-    """Text of which only parts vary."""
+    """A value that follows from the run's named values, or text of which only parts vary."""
 
-    #: Matches the whole text, from its start.
-    regex: str
-    #: For a reader: ``<folder>/orders.py``.
-    shown: str = field(compare=False)
-    sample: str = field(compare=False)
-
-    def accepts(self, value: Any) -> bool:
-        return isinstance(value, str) and re.match(self.regex, value) is not None
+    #: The template for it: ``{{ project_folder }}/orders.csv``.
+    shown: str
+    #: What is left to check without named values: ``kind`` if there is one, or else this, from the start.
+    regex: str = field(compare=False)
+    sample: Any = field(compare=False)
+    kind: KindName | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class TextSet:
     """A set that was printed as text, in no fixed order: ``b, a`` or ``['b', 'a']``."""
 
-    #: Sorted, and spelt as in the text, with any quotes.
+    #: Sorted, and written as in the text, with any quotes.
     items: tuple[str, ...]
     bracketed: bool
     sample: str = field(compare=False)
@@ -68,7 +65,7 @@ def _token(value: Any) -> Any:
         case Kind():
             return {"\0kind": value.name}
         case Pattern():
-            return {"\0pattern": value.regex}
+            return {"\0pattern": value.shown}
         case TextSet():
             return {"\0set": value.shown}
         case Unordered():
@@ -77,7 +74,7 @@ def _token(value: Any) -> Any:
 
 
 def fingerprint(value: Any) -> bytes:
-    """Equal for steadied values that are the same. Unlike ``==``, it tells ``1`` from ``true``."""
+    """Equal for normalized values that are the same. Unlike ``==``, it tells ``1`` from ``true``."""
     try:
         return orjson.dumps(value, _token, orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS)
     except TypeError:
@@ -88,7 +85,7 @@ def fingerprint(value: Any) -> bytes:
 
 
 def sample(value: Any) -> Any:
-    """The JSON value that a steadied one was made from."""
+    """The JSON value that a normalized one was made from."""
     if isinstance(value, dict):
         return {key: sample(inner) for key, inner in value.items()}
     if isinstance(value, list):

@@ -22,6 +22,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add_rule_options(add, "--lineproof-")
     add("--lineproof-record", action="store_true", help="write the expected files that are missing")
     add("--lineproof-update", action="store_true", help="record, and also update files that no longer hold")
+    add("--lineproof-flat", action="store_true", help="record new files in the provider's flat format")
+    add("--lineproof-lineage-only", action="store_true", help="record none of Airflow's own facets")
+    add("--lineproof-allow-failure", action="store_true", help="record a DAG run although it failed")
+    versions = {"dest": "lineproof_versions", "action": "store_const", "default": "auto"}
+    add("--lineproof-this-version", const="this", help="update for the versions at hand only", **versions)
+    add("--lineproof-all-versions", const="all", help="update for every version", **versions)
 
 
 def pytest_configure(config: pytest.Config) -> None:

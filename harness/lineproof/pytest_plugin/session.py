@@ -123,11 +123,15 @@ class _Session:
             capture,
             project.request.expected or project.settings.expected,
             update=self._config.option.lineproof_update,
+            flat=self._config.option.lineproof_flat,
+            lineage_only=self._config.option.lineproof_lineage_only,
+            allow_failure=self._config.option.lineproof_allow_failure,
+            versions=self._config.option.lineproof_versions,
             options=project.suite.options,
             config=project.request.config,
             existing=list(case.files),
         )
-        text = recording_text(recording, update="--lineproof-update")
+        text = recording_text(recording, option="--lineproof-")
         if not recording.ok:
             if recording.findings:
                 kept.keep(capture)

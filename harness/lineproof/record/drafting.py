@@ -2,58 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from lineproof.captures import Capture
 from lineproof.captures.secrets import Secrets
 from lineproof.expected import ExpectedFile
-from lineproof.expected.schema import FORMAT
+from lineproof.expected.document import parse
+from lineproof.expected.interpolation import has_reference
+from lineproof.expected.model import SharedFile
+from lineproof.expected.schema import FORMAT, SETUP_KEYS
 from lineproof.model.values import dig
 from lineproof.record.facts import FactReader
-from lineproof.record.flat import flat_text
+from lineproof.record.inheriting import Differences
 from lineproof.record.layout import lay_out, yaml_text
 from lineproof.record.parts import Part
+from lineproof.record.sharing import Draft
 from lineproof.record.update.editing import Editor
-from lineproof.record.update.versions import stamp
-from lineproof.record.yaml_writer import Block, Lines
+from lineproof.record.update.versions import Condition
+from lineproof.record.yaml_writer import Block
 
-_SETUP = {
-    *("format", "dag", "description", "requires", "config", "conf", "connections", "variables", "env"),
-    *("real_waits", "timeout", "loop_facts", "steps", "waivers", "known_bugs", "logs"),
+# A file with no other keys says how to run a DAG, and nothing of its runs.
+_NO_RUNS = SETUP_KEYS | {
+    *("$schema", "format", "dag", "scenario", "description", "requires", "record", "state", "shared"),
+    *("waivers", "known_bugs", "logs", "not_emitted"),
 }
 
 
-def drafted(
-    part: Part, capture: Capture, reader: FactReader, config: Mapping[str, str]
+def body(part: Part, drafts: Sequence[Draft], reader: FactReader, shared: SharedFile) -> dict[str, Any]:
+    """The sections that say what the runs are. Entries extend the templates of ``shared``."""
+    reduced = list(map(Differences(shared, reader).of, drafts))
+    sections = lay_out(reduced, part.dag, reader, failed=part.state == "failed", taken=shared.templates)
+    sections["runs"] += part.silences()
+    if part.dag and not part.ledger and all(run.job != part.dag for run in part.runs):
+        sections["runs"].append({"dag": part.dag, "count": 0})
+    return sections
+
+
+def new_text(
+    part: Part, sections: dict[str, Any], reader: FactReader, versions: Condition, config: Mapping[str, str]
 ) -> tuple[str, tuple[str, ...]]:
     """A new file's text, and what the user should be told of it."""
-    writer = reader.writer
-    notes = list(failure_notes(part, writer.secrets))
-    if writer.flat:
-        return flat_text(part.runs, reader), tuple(notes)
-    head: dict[str, Any] = Block(format=FORMAT, **({"dag": part.dag} if part.dag else {}))
-    if versions := stamp(capture.airflow, capture.provider):
-        head["recorded_with"] = Lines([versions])
+    writer, notes = reader.writer, []
+    given = {"format": FORMAT, "dag": part.dag, "scenario": part.label, **_head(part, reader, versions)}
+    head: dict[str, Any] = Block({key: value for key, value in given.items() if value})
     for key, values in (("config", config), ("conf", part.conf)):
         for name, value in values.items() if isinstance(values, Mapping) else ():
             if writer.holds_a_secret({name: value}):
                 notes.append(f"{writer.secrets.mask(name)} may hold a secret, so it is left out of `{key}`.")
             else:
-                head.setdefault(key, Block())[name] = value
-    flags = {"loop_facts": part.enriched, "state": part.state == "failed" and "failed"}
-    head.update({key: value for key, value in flags.items() if value})
+                head.setdefault(key, Block())[name] = _not_expanded(value)
+    if part.enriched:
+        head["loop_facts"] = True
     if part.among_others:
         head["closed"] = False
-    return yaml_text(head, _body(part, reader)), tuple(notes)
+    return yaml_text(head, sections), tuple(notes)
 
 
-def _body(part: Part, reader: FactReader) -> dict[str, Any]:
-    body = lay_out(part.runs, part.dag, reader, failed=part.state == "failed")
-    body["runs"] += part.silences()
-    if part.dag and not part.own_runs and not part.ledger:
-        body["runs"].append({"dag": part.dag, "count": 0})
-    return body
+def _head(part: Part, reader: FactReader, versions: Condition) -> dict[str, Any]:
+    return {
+        "record": reader.writer.lineage_only and "lineage-only",
+        "recorded_with": versions and [versions],
+        "state": part.state == "failed" and "failed",
+    }
+
+
+def _not_expanded(value: Any) -> Any:
+    """A value of the setup in which ``${`` is plain text."""
+    if isinstance(value, dict):
+        return {key: _not_expanded(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_not_expanded, value))
+    return value.replace("${", "$${") if isinstance(value, str) and has_reference(value) else value
 
 
 def failure_notes(part: Part, secrets: Secrets) -> tuple[str, ...]:
@@ -66,20 +86,24 @@ def failure_notes(part: Part, secrets: Secrets) -> tuple[str, ...]:
         if run.end and run.ends == "FAIL":
             said = str(dig(run.end.data, "run", "facets", "errorMessage", "message") or "failed")
             causes.append(secrets.mask(f"  {run.label}: {said}").split("\n")[0][:200])
-    advice = "If it should not fail, add the `connections` or `variables` that it lacks, and update the file."
-    return ("The DAG run failed, and the file expects that.", *causes[:3], advice)
+    return ("The DAG run failed.", *causes[:3])
 
 
-def filled(text: str, old: ExpectedFile, part: Part, capture: Capture, reader: FactReader) -> str | None:
-    """A file that holds only a setup gets all that a new file would."""
-    editor = Editor(text, is_json=old.path.suffix.lower() == ".json")
-    allowed = _SETUP | {"state"} if old.state == part.state else _SETUP
+def has_only_setup(text: str, old: ExpectedFile) -> bool:
     # An enriched twin would not pass what is pinned of the stock events.
-    if old.flat or len(old.scenarios) > 1 or not editor.root.members().keys() <= allowed:
-        return None
-    versions, failed = stamp(capture.airflow, capture.provider), part.state == "failed"
-    head = {"recorded_with": versions and Lines([versions]), "state": failed and "failed"}
-    for key, value in {**head, **_body(part, reader)}.items():
+    if old.flat or old.twin or len(old.runs) > 1:
+        return False
+    return set(parse(text, str(old.path))) <= _NO_RUNS
+
+
+def filled(
+    text: str, path: Path, part: Part, sections: dict[str, Any], reader: FactReader, versions: Condition
+) -> str:
+    """A file that holds only a setup gets all that a new file would."""
+    editor = Editor(text, path)
+    if part.state != "failed" and (state := editor.root.own("state")) and state.value == "failed":
+        editor.remove(state)
+    for key, value in {**_head(part, reader, versions), **sections}.items():
         if value:
             editor.set(editor.root, key, value)
     return editor.result()

@@ -5,14 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from lineproof.model.runs import Run
-from lineproof.normalize import Steadier, fingerprint
+from lineproof.expected.template.helpers import same
+from lineproof.model.runs import Event, Run
+from lineproof.normalize import Normalizer, fingerprint
+from lineproof.normalize.facets import unusual_urls
 from lineproof.normalize.places import holds_facets, holds_names
-from lineproof.record.templates import Steps, Writer, set_items, spell
+from lineproof.record.repeats import with_repeats
+from lineproof.record.templates import Steps, Writer, key_text, set_items
 from lineproof.record.yaml_writer import Block, is_nested
 
-# Last steps that stand for a keyword. No key of an event is spelt so in practice, and verifying would tell.
-KEYS, LENGTH = "\0$keys", "\0$length"
+# Last steps that stand for a keyword. No key of an event is written so in practice, and verifying would tell.
+KEYS, LENGTH, URLS = _KEYWORDS = "\0$keys", "\0$length", "\0$facet_urls"
+_CACHE_SIZE = 2000
 PLAIN, SET = "{{ %s }}", "{{ has_items(result, %s) }}"
 # Fields that repeat what the run's entry says: the variable, and the attribute of Run.
 _ECHOES = {
@@ -41,32 +45,47 @@ Facts = dict[Steps, Fact]
 
 
 class FactReader:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, normalizer: Normalizer, known: dict[bytes, Fact]) -> None:
+        """Readers that are given the same ``known`` give the same object for like facts."""
         self.writer = writer
-        self._steadier = Steadier()
-        self._facts: dict[bytes, Fact] = {}
+        self._normalizer = normalizer
+        self._facts = known
+        self._last: tuple[Event | None, dict[str, Any]] = None, {}
+        self._events: dict[int, Facts] = {}
         self._leaves: dict[tuple[Steps, type, Any], Fact] = {}
-        # Steadied events share their parts; each part is kept, so that its id stays its own.
+        # Normalized events share their parts; each part is kept, so that its id stays its own.
         self._parts: dict[int, tuple[Any, Facts]] = {}
         self._echoes: dict[Steps, tuple[str, str]] = {("job", "name"): ("job", "job")}
         self._echoes.update(dict.fromkeys(_PARENT_NAMES, ("dag", "dag")))
 
-    def steadied(self, run: Run) -> list[dict[str, Any]]:
-        return self._steadier.events(run)
+    def normalized(self, run: Run) -> list[dict[str, Any]]:
+        return self._normalizer.events(run)
+
+    def normalized_event(self, run: Run, event: Event) -> dict[str, Any]:
+        if self._last[0] is not event:
+            self._last = event, self._normalizer.event(event.data, self._normalizer.values(run))
+        return self._last[1]
 
     def read(self, run: Run) -> dict[str, Facts]:
-        """The facts of a run by event type. Of several events of one type, those that all share."""
+        """The facts of a run by event type. Of several events of one type, those that all share.
+
+        Like events share one mapping, so it must not be changed.
+        """
         by_type: dict[str, Facts] = {}
-        for event, steadied in zip(run.events, self.steadied(run), strict=True):
-            facts = self.of(steadied, ())
+        values = self._normalizer.values(run)
+        for event, normalized in zip(run.events, self.normalized(run), strict=True):
+            facts = self.of(with_repeats(normalized, event.data, values), ())
+            if not self.writer.lineage_only:
+                unusual = sorted({path[-2] for path in unusual_urls(event.data)})
+                facts[URLS,] = self.expression({"except": unusual} if unusual else True)
             facts.pop(("eventType",), None)
             for steps, (variable, attribute) in self._echoes.items():
                 if (fact := facts.get(steps)) and (value := getattr(run, attribute)) is not None:
-                    same = type(fact.template) is type(value) and fact.template == value
-                    facts[steps] = self.expression(PLAIN % variable) if same else fact
+                    facts[steps] = self.expression(PLAIN % variable) if same(fact.template, value) else fact
             if (earlier := by_type.get(event.type or "")) is not None:
                 facts = {steps: fact for steps, fact in facts.items() if earlier.get(steps) is fact}
-            by_type[event.type or ""] = facts
+            known = self._events.setdefault(hash(tuple(facts.values())), facts)
+            by_type[event.type or ""] = known if known == facts else facts
         return by_type
 
     def expression(self, template: Any) -> Fact:
@@ -74,7 +93,7 @@ class FactReader:
         return self._facts.get(key) or self._facts.setdefault(key, Fact(template))
 
     def of(self, value: Any, steps: Steps) -> Facts:
-        """The facts of a steadied value that lies at these steps."""
+        """The facts of a normalized value that lies at these steps."""
         facts: Facts = {}
         self._gather(value, steps, facts)
         return facts
@@ -85,8 +104,10 @@ class FactReader:
                 self._members(value, steps, facts)
                 return
             if id(value) not in self._parts:
-                self._parts[id(value)] = value, {}
-                self._members(value, steps, self._parts[id(value)][1])
+                if len(self._parts) >= _CACHE_SIZE:
+                    self._parts.clear()
+                self._members(value, steps, own := Facts())
+                self._parts[id(value)] = value, own
             facts.update(self._parts[id(value)][1])
         elif isinstance(value, list) and len(value) == 1 and _is_large(value[0], steps):
             if len(steps) > 1:
@@ -99,8 +120,8 @@ class FactReader:
             facts[steps] = self._leaves.get(key) or self._leaves.setdefault(key, self._fact(value, steps))
 
     def _members(self, value: dict[str, Any], steps: Steps, facts: Facts) -> None:
-        members = self.writer.members(value)
-        if holds_facets(steps) and len(members) == len(value):
+        members = self.writer.members(value, steps)
+        if holds_facets(steps) and len(members) == len(value) and not self.writer.lineage_only:
             facts[(*steps, KEYS)] = self.expression(sorted(value))
         for key, inner in members.items():
             self._gather(inner, (*steps, key), facts)
@@ -135,15 +156,15 @@ def grouped(facts: Facts, below: int = 0) -> dict[str, Any]:
             template[side] = [dict(grouped(only, 2))]
             by_parent = {parent: fields for parent, fields in by_parent.items() if parent[:2] != (side, 0)}
     for parent, fields in by_parent.items():
-        apart = not parent or (len(fields) == 1 and not fields.keys() & {KEYS, LENGTH})
+        apart = len(fields) == 1
         for last, inner in fields.items():
-            name = str(last)[1:] if last in (KEYS, LENGTH) else spell([last])
-            if parent and (apart or is_nested(inner)) and last not in (KEYS, LENGTH):
-                name = spell([*parent, last])
-            elif parent:
-                template.setdefault(spell(parent), {})[name] = inner
-                continue
-            template[name] = inner
+            name = str(last)[1:] if last in _KEYWORDS else key_text([last])
+            if not parent:
+                template[name] = inner
+            elif last not in _KEYWORDS and (apart or is_nested(inner) or type(last) is int):
+                template[key_text([*parent, last])] = inner
+            else:
+                template.setdefault(key_text(parent), {})[name] = inner
     return template
 
 

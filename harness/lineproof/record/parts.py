@@ -1,4 +1,4 @@
-"""Dividing a capture into what each expected file will speak of."""
+"""Divide a capture into the runs of each expected file."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineproof.captures import Capture
+from lineproof.captures.interning import Interner
+from lineproof.expected.model import scenario_label
 from lineproof.model.ledger import Ledger
 from lineproof.model.runs import Run
 from lineproof.model.values import dig
@@ -30,9 +32,15 @@ class Part:
     among_others: bool = False
 
     @property
+    def label(self) -> str | None:
+        """The value of ``scenario`` in its file."""
+        return scenario_label(self.scenario) if self.scenario else None
+
+    @property
     def stem(self) -> str:
         """The name of a new file, which no event can turn into a path."""
         name = self.dag or min(self.runs, key=lambda run: (run.parent_id is not None, run.job)).job
+        name += f".{self.label}" if self.label else ""
         return re.sub(r"[^\w.-]+", "_", name).lstrip(".")[:200] or "events"
 
     @property
@@ -84,15 +92,15 @@ class Part:
 
 
 def parts_of(capture: Capture) -> list[Part]:
-    runs = capture.runs()
+    runs = capture.load(list(capture.index().by_id.values()), Interner())
     if not (capture.ledger and capture.ledger.scenarios):
         return _by_family(runs)
-    found: dict[str | None, Part] = {}
+    found: dict[tuple[str | None, str | None], Part] = {}
     for part in divide(capture.index(), capture.ledger, ()):
+        key = part.dag, scenario_label(part.name)
         # One file serves a DAG and its enriched twin, and is recorded from the stock events.
-        if part.record and (part.dag not in found or found[part.dag].enriched):
-            own = capture.load(part.traces)
-            found[part.dag] = Part(part.dag, own, part.ledger, part.name, part.record.enriched)
+        if part.record and (key not in found or found[key].enriched):
+            found[key] = Part(part.dag, capture.load(part.runs), part.ledger, part.name, part.record.enriched)
     return sorted(found.values(), key=lambda part: part.stem)
 
 
@@ -101,8 +109,14 @@ def _by_family(runs: list[Run]) -> list[Part]:
     by_id = {run.run_id: run for run in runs}
     by_dag: dict[str | None, list[Run]] = defaultdict(list)
     children: dict[str, set[str]] = defaultdict(set)
+    dags = {run.dag for run in runs}
     for run in runs:
-        by_dag[run.dag].append(run)
+        # An old provider's DAG events do not say what they are, and a query's job is its task's child.
+        parent = by_id.get(run.parent_id or "")
+        is_child = parent is not None and parent.kind == "task" and run.job.startswith(f"{parent.job}.")
+        by_dag[
+            run.dag or (run.job if run.job in dags else parent.dag if parent and is_child else None)
+        ].append(run)
         if run.dag and (parent := by_id.get(run.parent_id or "")) and parent.dag not in (None, run.dag):
             children[str(parent.dag)].add(run.dag)
     triggered = set().union(*children.values())

@@ -1,4 +1,4 @@
-"""Saying once what events have in common."""
+"""Move what events and entries have in common into blocks, variables and named templates."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 from lineproof.expected.model import BLOCKS, COORDINATES
 from lineproof.model.runs import TERMINAL, Run
+from lineproof.normalize.relations import NAMES
 from lineproof.record.facts import PLAIN, SET, Fact, FactReader, Facts
 from lineproof.record.templates import Steps
 
@@ -22,30 +23,43 @@ _WORTH_A_NAME = 4
 _RESERVED = frozenset(
     """
     result dag task job ends count deferred when namespace event event_type execution dag_run any items
-    timestamp env_var true false none loop self range dict each vars use shared absent counts
+    timestamp env_var true false none loop self range dict each vars use extends wildcard
+    shared absent counts
     """.split()  # noqa: SIM905
-).union(COORDINATES, BLOCKS, keyword.kwlist)
+).union(COORDINATES, BLOCKS, NAMES, keyword.kwlist)
 
 
 @dataclass(slots=True, eq=False)
 class Draft:
-    """A run, with the facts that no block has taken yet."""
+    """Runs of one job that have the same facts, with those that no block has taken yet."""
 
-    run: Run
+    runs: list[Run]
     facts: dict[str, Facts]
     variables: dict[str, Any] = field(default_factory=dict)
+    #: The template of ``_shared.yaml`` that the facts differ from.
+    base: str | None = None
+
+    @property
+    def run(self) -> Run:
+        return self.runs[0]
+
+
+def drafts_of(runs: Sequence[Run], reader: FactReader) -> list[Draft]:
+    """The drafts share their facts with the reader, so copy these before a change."""
+    drafts: dict[Any, Draft] = {}
+    for run in runs:
+        facts = reader.read(run)
+        key = (run.job, run.ends, *((kind, id(of_kind)) for kind, of_kind in facts.items()))
+        drafts.setdefault(key, Draft([], facts)).runs.append(run)
+    return list(drafts.values())
 
 
 class Variables:
     """Names variables after their fields. Fields that agree in every run share one."""
 
-    def __init__(self, taken: frozenset[str] = frozenset()) -> None:
-        self._taken = set(taken)
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
         self._by_values: dict[Any, str] = {}
-
-    @property
-    def names(self) -> frozenset[str]:
-        return frozenset(self._taken)
 
     def name(self, steps: Steps, form: str, column: dict[Draft, Fact]) -> str:
         words = [re.sub(r"\W+", "_", step, flags=re.ASCII) for step in steps if isinstance(step, str)]
@@ -74,7 +88,6 @@ def take_common(
     *,
     across: str | None = None,
     only: Sequence[str] | None = None,
-    paths: Collection[Steps] | None = None,
 ) -> Blocks:
     """Move into blocks what all these runs' events of a type have.
 
@@ -89,21 +102,15 @@ def take_common(
             continue
         if name == "end" and len({of for draft in drafts for of in draft.facts if of in TERMINAL}) < 2:
             continue
-        may_vary = variables is not None and (not across or name in ("every_event", "start", "end"))
         taken: Facts = {}
         for steps, first in list(cells[0][1].items()):
             if across and steps[0] in ("inputs", "outputs") and (len(steps) > 1 or types):
                 continue
-            if (paths is not None and steps not in paths) or (across and _goes_further(steps, cells, types)):
+            if across and _goes_further(steps, cells, types):
                 continue
             if all(facts.get(steps) is first for _, facts in cells):
                 taken[steps] = first
-            elif (
-                variables
-                and may_vary
-                and (found := _column(steps, cells))
-                and not (across and _is_personal(steps, first))
-            ):
+            elif variables and (found := _column(steps, cells)):
                 taken[steps] = reader.expression(found[0] % variables.name(steps, *found))
         for _, facts in cells:
             for steps in taken:
@@ -113,41 +120,12 @@ def take_common(
     return blocks
 
 
-def _is_personal(steps: Steps, fact: Fact) -> bool:
-    """Whether a field, such as a job's SQL, reads better in the job's own entry than as a variable."""
-    return (steps[0] == "job" and "ownership" not in steps) or isinstance(fact.template, dict)
-
-
 def _goes_further(steps: Steps, cells: list[tuple[Draft, Facts]], types: frozenset[str] | None) -> bool:
     """Whether each of these runs has the same fact in its other events, which is for ``every_event``."""
     return types is not None and all(
         len(draft.facts) > 1 and all(other.get(steps) is facts.get(steps) for other in draft.facts.values())
         for draft, facts in cells
     )
-
-
-def take_optional(
-    jobs: Sequence[Sequence[Draft]], reader: FactReader, variables: Variables
-) -> dict[str, tuple[Blocks, list[Draft]]]:
-    """Move fields that several jobs have, but not all, into named templates: their blocks, and their runs."""
-    having: dict[Steps, list[int]] = defaultdict(list)
-    for index, drafts in enumerate(jobs):
-        cells = [facts for draft in drafts for facts in draft.facts.values()]
-        for steps in cells[0]:
-            if all(steps in facts for facts in cells):
-                having[steps].append(index)
-    by_jobs: dict[tuple[int, ...], set[Steps]] = defaultdict(set)
-    for steps, indexes in having.items():
-        by_jobs[tuple(indexes)].add(steps)
-    named: dict[str, tuple[Blocks, list[Draft]]] = {}
-    for who, paths in by_jobs.items():
-        if len(paths) * (len(who) - 1) >= _WORTH_A_NAME:
-            users = [draft for index in who for draft in jobs[index]]
-            if blocks := take_common(
-                users, reader, variables, across="job", only=["every_event"], paths=paths
-            ):
-                named[_name_for(list(blocks["every_event"]), named)] = blocks, users
-    return named
 
 
 def _column(steps: Steps, cells: list[tuple[Draft, Facts]]) -> tuple[str, dict[Draft, Fact]] | None:
@@ -163,7 +141,7 @@ def _column(steps: Steps, cells: list[tuple[Draft, Facts]]) -> tuple[str, dict[D
 
 
 def alike(drafts: Sequence[Draft]) -> list[list[Draft]]:
-    """Split a job's runs into those that one entry can speak of: they differ only in plain values."""
+    """Split a job's runs into those that one entry can cover: they differ only in plain values."""
 
     def shape(facts: Facts) -> frozenset[Any]:
         return frozenset((steps, PLAIN in fact.data or fact) for steps, fact in facts.items())
@@ -175,7 +153,7 @@ def alike(drafts: Sequence[Draft]) -> list[list[Draft]]:
         after = frozenset((of, shape(facts)) for of, facts in draft.facts.items() if of in TERMINAL)
         # Runs that end differently have a block each, so they can share an entry whatever their ends hold.
         seen = endings[before, draft.run.ends]
-        groups[before, seen.setdefault(after, len(seen))].append(draft)
+        groups[draft.base, before, seen.setdefault(after, len(seen))].append(draft)
     return list(groups.values())
 
 

@@ -1,4 +1,4 @@
-"""The template for a steadied value: what is stable is pinned, and what varies is checked by its kind."""
+"""The template for a normalized value: what is stable is pinned, and what varies gets its relation."""
 
 from __future__ import annotations
 
@@ -9,16 +9,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from lineproof.captures.secrets import Secrets
+from lineproof.expected.template.naming import NAME_KEYS
 from lineproof.normalize import Kind, Pattern, TextSet, Unordered, fingerprint
+from lineproof.normalize.facets import URL_KEYS
 from lineproof.normalize.places import holds_facets, holds_names
+from lineproof.normalize.relations import NAMES
+from lineproof.normalize.text import quoted
+from lineproof.record.repeats import REPEAT
 
 Steps = tuple[str | int, ...]
 
-# The schema rule checks these in every facet, and they change with each release.
-BOILERPLATE = frozenset({"_producer", "_schemaURL"})
 # These depend on where the DAGs are kept, and a deployment may not give them at all.
 _OF_THE_DEPLOYMENT = frozenset({"dag_bundle_name", "dag_bundle_version"})
-_NOT_RECORDED = BOILERPLATE | _OF_THE_DEPLOYMENT
+#: What ``--lineage-only`` keeps of a dataset's facets.
+_LINEAGE_FACETS = ("schema", "columnLineage")
 _HELPERS = ("uuid", "datetime", "number", "url", "version", "text")
 # The provider's checker has fewer helpers, but all of Jinja.
 _FLAT_KINDS = {
@@ -35,6 +39,15 @@ _RECORDED = re.compile(
     r"|regex_match\(result, '(\(\?s\)Traceback\.\*\w*|.*\$)'\)|result is string and result.*\|sort\(.*) \}\}",
     re.DOTALL,
 )
+_NAME = rf"(?:{'|'.join(sorted(NAMES))})(?: \| add_days\(-?\d+\))?"
+_RELATION = re.compile(
+    rf"\{{\{{ (?:(?:{_NAME}|\[{_NAME}(?:, {_NAME})+\])(?: \| date\('[^']*'\)| \| urlencode)?|ports\.\w+"
+    r"|run_ids\['[^']*'\]|wildcard\('[^']*'\)|"
+    f"{REPEAT}"
+    r"|result in \['cli', 'rest_api', 'ui'\]) \}\}"
+)
+# What may stand beside a relation in recorded text.
+_BESIDE = re.compile(r"\{\{ (?:dag|'(?:\{|\\r|\\n)') \}\}")
 _SENSITIVE_KEY = re.compile(
     r"(passw(or)?d|passphrase|secret|token|(api|access|private)_?key)$", re.IGNORECASE
 )
@@ -43,10 +56,13 @@ _SIMPLE_KEY = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 def is_recorded(expression: str) -> bool:
     """Whether an expression has one of the few forms that ``record`` itself writes."""
+    rest, relations = _RELATION.subn("", expression)
+    if relations and "{{" not in _BESIDE.sub("", rest):
+        return True
     return _RECORDED.fullmatch(expression) is not None and " or " not in re.sub(r"'.*'", "", expression)
 
 
-def spell(steps: Sequence[str | int]) -> str:
+def key_text(steps: Sequence[str | int]) -> str:
     """Steps as the key of a template."""
     parts = (
         f".{step}" if isinstance(step, str) and _SIMPLE_KEY.fullmatch(step) else f"[{json.dumps(step)}]"
@@ -63,12 +79,6 @@ def set_items(value: Any) -> list[str] | None:
     return None if found is None else [found[1]] if found[1] else []
 
 
-def quoted(text: str) -> str:
-    """Text as a Jinja string."""
-    body = json.dumps(text, ensure_ascii=False)[1:-1].replace('\\"', '"').replace("'", "\\'")
-    return f"'{body}'"
-
-
 def _readable(regex: str) -> str:
     """The same pattern with few backslashes, each of which Jinja and then YAML would double."""
     return re.sub(r"\\(.)", lambda found: f"[{found[1]}]" if found[1] in ".$*+?(){}|" else found[0], regex)
@@ -76,10 +86,11 @@ def _readable(regex: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Writer:
-    """Makes templates in lineproof's spelling, or in the provider's flat one."""
+    """Makes templates in lineproof's format, or in the provider's flat one."""
 
     secrets: Secrets
     flat: bool = False
+    lineage_only: bool = False
 
     def is_secret(self, value: Any, key: object = None) -> bool:
         if isinstance(value, Pattern | TextSet):
@@ -106,7 +117,7 @@ class Writer:
         """Whether a value can stand in a file as plain data."""
         if isinstance(value, dict):
             return not self._names_a_secret(value) and all(
-                name not in _NOT_RECORDED
+                name not in _OF_THE_DEPLOYMENT
                 and name[:1] != "$"
                 and self.is_plain(name)
                 and self.is_plain(v, name)
@@ -118,14 +129,24 @@ class Writer:
             return "{{" not in value and not self.is_secret(value, key)
         return isinstance(value, int | float)
 
-    def members(self, value: dict[str, Any]) -> dict[str, Any]:
+    def members(self, value: dict[str, Any], steps: Steps) -> dict[str, Any]:
         """What is recorded of an object."""
         kept = {
-            key: inner for key, inner in value.items() if key not in _NOT_RECORDED and not self.is_secret(key)
+            key: inner
+            for key, inner in value.items()
+            if key not in _OF_THE_DEPLOYMENT and not self._is_implied(key, inner) and not self.is_secret(key)
         }
+        if self.lineage_only and len(steps) <= 3 and (wanted := _lineage_keys(steps)):
+            kept = {key: inner for key, inner in kept.items() if key in wanted}
+            if isinstance(facets := kept.get("facets"), dict) and facets.keys().isdisjoint(_LINEAGE_FACETS):
+                del kept["facets"]
         if self._names_a_secret(kept):
             kept["value"] = Kind("text", "")
         return kept
+
+    def _is_implied(self, key: str, value: Any) -> bool:
+        """``$facet_urls`` checks the usual URLs of all facets at once."""
+        return key in URL_KEYS and (isinstance(value, Kind) or self.lineage_only)
 
     def template(self, value: Any, steps: Steps) -> Any:
         key = next((step for step in reversed(steps) if isinstance(step, str)), None)
@@ -134,7 +155,11 @@ class Writer:
         match value:
             case Kind(name):
                 return f"{{{{ {_FLAT_KINDS[name] if self.flat else f'is_{name}(result)'} }}}}"
-            case Pattern(regex):
+            case Pattern() if not self.flat:
+                return value.shown
+            case Pattern(kind=str(name)):
+                return f"{{{{ {_FLAT_KINDS[name]} }}}}"
+            case Pattern(regex=regex):
                 return f"{{{{ regex_match(result, {quoted(_readable(regex))}) }}}}"
             case TextSet():
                 return self._set(value)
@@ -162,20 +187,35 @@ class Writer:
     def _object(self, value: dict[str, Any], steps: Steps) -> Any:
         if not value:
             return "{{ result == {} }}" if self.flat else {"$keys": []}
-        members = self.members(value)
+        members = self.members(value, steps)
         made = {
-            key if self.flat else spell([key]): self.template(inner, (*steps, key))
+            key if self.flat else key_text([key]): self.template(inner, (*steps, key))
             for key, inner in members.items()
             if not (self.flat and key.startswith("$"))
         }
         if self.flat:
             return made
-        whole = members.keys() >= value.keys() - BOILERPLATE
+        made = {key: made[key] for key in sorted(made, key=lambda key: key not in NAME_KEYS)}
+        whole = members.keys() >= value.keys() - set(URL_KEYS)
         if not made:
             return {"$length": len(value)}
         if whole and holds_names(_keys(steps)):
             return _by_names(made, list(members))
-        return {"$exact": True, **made} if whole and holds_facets(steps) else made
+        return {"$exact": True, **made} if whole and holds_facets(steps) and not self.lineage_only else made
+
+
+def _lineage_keys(steps: Steps) -> tuple[str, ...]:
+    if not steps:
+        return "inputs", "outputs"
+    if steps[0] not in ("inputs", "outputs"):
+        return ()
+    return (
+        ("namespace", "name", "facets")
+        if len(steps) == 2
+        else _LINEAGE_FACETS
+        if steps[-1] == "facets"
+        else ()
+    )
 
 
 def _keys(steps: Steps) -> tuple[str, ...]:
@@ -183,9 +223,7 @@ def _keys(steps: Steps) -> tuple[str, ...]:
 
 
 def _by_name(item: Any) -> bytes:
-    return fingerprint(
-        [item.get(key) for key in ("namespace", "name", "key")] if isinstance(item, dict) else item
-    )
+    return fingerprint([item.get(key) for key in NAME_KEYS] if isinstance(item, dict) else item)
 
 
 def _by_names(made: dict[str, Any], names: list[str]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from lineproof.expected.template.expressions import compile_expression, is_expre
 from lineproof.expected.template.paths import MISSING, parse_path
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
+from lineproof.normalize.relations import NAMES
 
 
 def compile_template(value: Any, place: Location, none: Any = MISSING) -> t.Template:
@@ -41,8 +42,10 @@ def variables_used(templates: Iterable[t.Template]) -> dict[str, Location]:
 
 def check_variables(used: dict[str, Location], known: Collection[str], context: str = "") -> None:
     for name, place in used.items():
-        if name not in known:
-            raise LineproofError(f"unknown variable {name!r}{context}. {suggestion(name, known)}", place)
+        if name not in known and name not in NAMES:
+            raise LineproofError(
+                f"unknown variable {name!r}{context}. {suggestion(name, {*known, *NAMES})}", place
+            )
 
 
 def _value(value: Any, place: Location) -> t.Template:
@@ -131,6 +134,13 @@ def _contains(value: Any, place: Location) -> t.Template:
     return t.Unordered(place, _items(_list_of("$contains", value, place)), open=True)
 
 
+def _facet_urls(value: Any, place: Location) -> t.Template:
+    names = value.get("except") if isinstance(value, Table) and len(value) == 1 else None
+    if value is not True and not (isinstance(names, Items) and all(isinstance(n, str) for n in names)):
+        raise LineproofError("$facet_urls takes true, or {except: [names of facets]}", place)
+    return t.FacetUrls(place, frozenset(names or ()))
+
+
 def _all(value: Any, place: Location) -> t.Template:
     items = _list_of("$all", value, place)
     return t.All(place, tuple(map(compile_template, items, items.places)))
@@ -144,5 +154,6 @@ _CHECKS: dict[str, Callable[[Any, Location], t.Template]] = {
     "$contains": _contains,
     "$every": lambda value, place: t.Every(place, compile_template(value, place, None)),
     "$all": _all,
+    "$facet_urls": _facet_urls,
 }
 KEYWORDS = (*_CHECKS, "$exact", "$optional", "$if", "$else", "$value", "$when", "$cases")

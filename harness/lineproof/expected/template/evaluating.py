@@ -9,7 +9,7 @@ from typing import Any
 from lineproof.expected.template.helpers import same
 from lineproof.expected.template.limits import limited
 from lineproof.expected.template.paths import MISSING
-from lineproof.expected.template.wildcards import Wildcard
+from lineproof.normalize.wildcards import Wildcard
 
 #: The variables that only a ledger can fill.
 FROM_LEDGER = frozenset({"execution", "dag_run"})
@@ -17,6 +17,19 @@ FROM_LEDGER = frozenset({"execution", "dag_run"})
 FROM_RUN = FROM_LEDGER | {"result", "event", "event_type"}
 
 _REMEMBERED = 512
+
+
+class Variables(dict[str, Any]):
+    """A run's variables. Its named values are read from the events only once a template asks for one."""
+
+    def __init__(self, named: Callable[[], Mapping[str, Any]], /, **given: Any) -> None:
+        super().__init__(given)
+        self._named = named
+
+    def __missing__(self, name: str) -> Any:
+        if (value := self._named().get(name)) is None:
+            raise ValueError(f"the events of this run give no {name}")
+        return self.setdefault(name, value)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import lru_cache, partial
 from operator import itemgetter
+from typing import Any
 
-from lineproof.expected.template.evaluating import Expression
+from lineproof.expected.template.evaluating import Expression, Variables
 from lineproof.expected.template.helpers import HELPERS, KINDS
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.ledger import value_digest
+from lineproof.normalize.relations import NamedValues
 
 _VARIABLE = re.compile(r"\{\{ *([A-Za-z_]\w*) *\}\}")
+_EVENT_FIELD = re.compile(r"\{\{ *event((?:\.[A-Za-z_]\w*)+) *\}\}")
 _KIND = re.compile(r"\{\{ *(\w+)\(result\) *\}\}")
 _JINJA_WORDS = {"true", "false", "none", "True", "False", "None", "not"}
 
@@ -43,12 +47,35 @@ def compile_expression(text: str, place: Location) -> Expression:
 
 @lru_cache(maxsize=16384)
 def _compiled(text: str) -> Expression:
-    # The two commonest forms need no Jinja, which is slow to import.
+    # The commonest forms need no Jinja, which is slow to import.
     if (found := _KIND.fullmatch(text)) and (test := KINDS.get(found[1])):
         return Expression(text, frozenset({"result"}), lambda variables: test(variables["result"]))
     if (found := _VARIABLE.fullmatch(text)) and (name := found[1]) not in {*_JINJA_WORDS, *HELPERS}:
         bare = name == "result"
         return Expression(text, frozenset({name}), itemgetter(name), echoes=bare, cannot_fail=bare)
+    if found := _EVENT_FIELD.fullmatch(text):
+        return Expression(text, frozenset({"event"}), partial(_event_field, found[1].split(".")[1:]))
     from lineproof.expected.template.jinja import compile_jinja
 
     return compile_jinja(text)
+
+
+def _event_field(keys: list[str], variables: Mapping[str, Any]) -> Any:
+    value = variables["event"]
+    try:
+        for key in keys:
+            value = value[key]
+    except (KeyError, TypeError):
+        raise ValueError(f"the event has no {'.'.join(keys)}") from None
+    return value
+
+
+def accepts(template: str, value: Any, values: NamedValues) -> bool:
+    """Whether the template of a `Pattern` holds for a value, in the run that has these named values."""
+    expression, variables = _compiled(template), Variables(lambda: values, dag=values.context.dag)
+    try:
+        if "result" in expression.names:
+            return expression.accepts(value, variables)
+        return expression.gives(expression.evaluate(variables), value)
+    except Exception:  # as in a file: the run lacks a value that the template needs
+        return False

@@ -11,11 +11,11 @@ from typing import Any
 from urllib.parse import urlparse
 
 from lineproof.model.times import instant
+from lineproof.normalize.dates import add_days, format_time, layout_regex
+from lineproof.normalize.wildcards import UUID, VERSION, WILDCARDS, Wildcard, one_of
 
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d")
 _URL = re.compile(r"[A-Za-z][\w+.-]*://[^\s/?#]+(?:[/?#].*)?")
-_VERSION = re.compile(r"\d+(\.\d+)+([.+-]?[A-Za-z][\w.+-]*|\+[\w.]+)?")
 # Python's parser is not made for long input.
 _MAX_REPR = 100_000
 
@@ -59,7 +59,7 @@ def is_numeric(value: Any) -> bool:
 
 
 def is_uuid(value: Any) -> bool:
-    return is_text(value) and _UUID.fullmatch(value) is not None
+    return is_text(value) and UUID.fullmatch(value) is not None
 
 
 def is_datetime(value: Any) -> bool:
@@ -71,7 +71,7 @@ def is_url(value: Any) -> bool:
 
 
 def is_version(value: Any) -> bool:
-    return is_text(value) and _VERSION.fullmatch(value) is not None
+    return is_text(value) and VERSION.fullmatch(value) is not None
 
 
 def regex_match(result: Any, pattern: str) -> bool:
@@ -117,6 +117,18 @@ def env_var(var: str, default: str | None = None) -> str:
     return value
 
 
+def wildcard(kind: str) -> Wildcard:
+    """Any text of a kind, or any time in a layout."""
+    if kind not in WILDCARDS and "%" not in kind:
+        raise ValueError(f"wildcard takes a layout such as '%Y-%m-%d', or one of: {', '.join(WILDCARDS)}")
+    return Wildcard(WILDCARDS.get(kind) or layout_regex(kind), f"<{kind}>")
+
+
+def date(time: str | list[str], layout: str) -> str | Wildcard:
+    """A time in a layout. Of several times, any will do."""
+    return one_of(format_time(one, layout) for one in (time if isinstance(time, list) else [time]))
+
+
 def url_scheme_authority(url: str) -> str:
     parts = urlparse(url)
     return f"{parts.scheme}://{parts.netloc}"
@@ -152,5 +164,11 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "items": items,
     "timestamp": timestamp,
     "env_var": env_var,
+    "wildcard": wildcard,
 }
-FILTERS = {"url_scheme_authority": url_scheme_authority, "url_path": url_path}
+FILTERS: dict[str, Callable[..., Any]] = {
+    "date": date,
+    "add_days": add_days,
+    "url_scheme_authority": url_scheme_authority,
+    "url_path": url_path,
+}

@@ -16,12 +16,13 @@ from jinja2.environment import TemplateExpression
 from jinja2.visitor import NodeTransformer
 
 from lineproof.expected.document import suggestion
-from lineproof.expected.template.evaluating import Expression
-from lineproof.expected.template.helpers import FILTERS, HELPERS, is_number, same
+from lineproof.expected.template.evaluating import FROM_RUN, Expression
+from lineproof.expected.template.helpers import FILTERS, HELPERS, is_number, same, wildcard
 from lineproof.expected.template.limits import limited
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.template.sandbox import Counting, Sandbox
 from lineproof.model.ledger import DagRunRecord, Execution
+from lineproof.normalize.wildcards import joined
 
 _RECORDS = {"execution": Execution, "dag_run": DagRunRecord}
 _TESTS = {
@@ -34,6 +35,7 @@ _TESTS = {
     "lt": "lt",
     "lteq": "le",
 }
+_Evaluate = Callable[[Mapping[str, Any]], Any]
 MAX_LENGTH = 1_000_000
 _RESULT = nodes.Name("result", "load")
 
@@ -135,18 +137,39 @@ def _compile(text: str) -> Expression:
     echoes = not isinstance(whole, nodes.And | nodes.Or)
     cannot_fail = whole is not None and "result" in names and (whole == _RESULT or _always_true(whole))
     only = _only(whole)
+    # Text is put together here, and not by Jinja, so that a part of it can be a wildcard.
+    parts = _parts(tree) if whole is None else None
     run: Callable[..., Any]
-    if whole is None:
-        run = _ENVIRONMENT.from_string(_prepared(tree)).render
-    else:
-        assignment = nodes.Template([nodes.Assign(nodes.Name("result", "store"), whole)])
+    if value := whole or parts:
+        assignment = nodes.Template([nodes.Assign(nodes.Name("result", "store"), value)])
         run = TemplateExpression(_ENVIRONMENT.from_string(_prepared(assignment)), False)
+    else:
+        run = _ENVIRONMENT.from_string(_prepared(tree)).render
 
-    def evaluate(variables: Mapping[str, Any]) -> Any:
-        return _defined(limited(text, None, run, {name: variables[name] for name in names}))
+    def result_of(given: dict[str, Any]) -> Any:
+        result: Any = run(given)
+        return joined(result) if parts else _defined(result)
 
+    def each_time(variables: Mapping[str, Any]) -> Any:
+        return limited(text, None, result_of, {name: variables[name] for name in names})
+
+    repeats = names.isdisjoint(FROM_RUN) and "env_var" not in loaded
+    evaluate = _remembering(each_time, names) if repeats else each_time
     pure = names == {"result"} and "env_var" not in loaded
     return Expression(text, names, evaluate, echoes, cannot_fail, only, {} if pure else None)
+
+
+def _remembering(evaluate: _Evaluate, names: frozenset[str]) -> _Evaluate:
+    """Keep the last result: the events of a scenario give an expression the very same values."""
+    last: list[tuple[list[Any], Any]] = []
+
+    def remembered(variables: Mapping[str, Any]) -> Any:
+        given = [variables[name] for name in names]
+        if not last or not all(map(operator.is_, given, last[0][0])):
+            last[:] = [(given, evaluate(variables))]
+        return last[0][1]
+
+    return remembered
 
 
 def _prepared(tree: nodes.Template) -> nodes.Template:
@@ -161,6 +184,13 @@ def _whole(tree: nodes.Template) -> nodes.Expr | None:
         return None
     parts = [part for part in output.nodes if part != nodes.TemplateData("\n")]
     return parts[0] if len(parts) == 1 and not isinstance(parts[0], nodes.TemplateData) else None
+
+
+def _parts(tree: nodes.Template) -> nodes.Expr | None:
+    """The texts and expressions of a template that has no statements, as a list."""
+    if len(tree.body) != 1 or not isinstance(output := tree.body[0], nodes.Output):
+        return None
+    return nodes.List([nodes.Const(p.data) if isinstance(p, nodes.TemplateData) else p for p in output.nodes])
 
 
 def _helper(node: nodes.Node) -> str | None:
@@ -218,6 +248,8 @@ def _check_call(name: str, call: nodes.Call) -> None:
         given = inspect.signature(HELPERS[name]).bind(*call.args, **{k.key: k.value for k in call.kwargs})
         if name == "regex_match" and (pattern := _constant(given.arguments["pattern"])) is not MISSING:
             re.compile(pattern)
+        if name == "wildcard" and (kind := _constant(given.arguments["kind"])) is not MISSING:
+            wildcard(kind)
     except TypeError as error:
         raise ValueError(f"wrong call of {name}: {error}") from None
     except (re.error, OverflowError) as error:

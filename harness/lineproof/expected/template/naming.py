@@ -13,7 +13,7 @@ from lineproof.model.values import KeyPath
 #: The keys that identify an item of a list.
 NAME_KEYS = ("namespace", "name", "field", "key")
 _LISTED = 5
-_LONGEST = 120
+_LONGEST = 1000
 
 
 def _quoted(value: Any) -> str:

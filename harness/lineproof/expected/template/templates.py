@@ -14,14 +14,15 @@ from lineproof.expected.template.helpers import same
 from lineproof.expected.template.items import WHOLE, ItemPairing, Names
 from lineproof.expected.template.naming import NAME_KEYS, missing_and_extra
 from lineproof.expected.template.paths import MISSING, FieldPath
-from lineproof.expected.template.wildcards import Wildcard
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from lineproof.model.values import KeyPath
+from lineproof.normalize.facets import unusual_urls
+from lineproof.normalize.wildcards import Wildcard
 
-#: What a check is about: a whole value, an object's set of keys, one of those keys, a length, or which items
-#: a list has.
-Aspect = Literal["value", "keys", "key", "length", "items"]
+#: What a check is about: a whole value, an object's set of keys, one of those keys, a length, which items
+#: a list has, all children, or the URLs of an event's facets.
+Aspect = Literal["value", "keys", "key", "length", "items", "children", "facet_urls"]
 # Up to this many items without a partner are each compared with the nearest template.
 _NEAREST = 20
 _CANDIDATES = 200
@@ -277,6 +278,29 @@ class Length(Template):
 
 
 @dataclass(frozen=True, slots=True)
+class FacetUrls(Template):
+    """An event in which each facet names its own schema and the event's producer."""
+
+    #: The names of the facets that need not.
+    exceptions: frozenset[str]
+
+    def compare(self, value: Any, scope: Scope) -> Sequence[Check]:
+        if type(value) is not dict or "run" not in value:
+            return self._differs("an event", value)
+        found = []
+        for path in unusual_urls(value):
+            if path[-2] not in self.exceptions:
+                wanted = (
+                    "the URL of this facet's own schema"
+                    if path[-1] == "_schemaURL"
+                    else "the event's producer"
+                )
+                actual = FieldPath(path).find(value)[1]
+                found.append(Check("differs", wanted, actual, self.location, path, aspect="facet_urls"))
+        return found or self._holds(value, scope, whole=False, aspect="facet_urls")
+
+
+@dataclass(frozen=True, slots=True)
 class Substring(Template):
     part: str
 
@@ -403,10 +427,11 @@ class Wrapper(Template):
 class Every(Wrapper):
     def compare(self, value: Any, scope: Scope) -> Sequence[Check]:
         if not isinstance(value, list | dict) or not value:
-            return self._differs("a list or an object that is not empty", value)
+            wanted = "a list or an object that is not empty"
+            return (Check("differs", wanted, value, self.location, aspect="children"),)
         children = value.items() if isinstance(value, dict) else enumerate(value)
         found = [c.under((key,)) for key, child in children for c in self.template.compare(child, scope)]
-        return [*self._holds(value, scope, whole=False), *found]
+        return [*self._holds(value, scope, whole=False, aspect="children"), *found]
 
 
 @dataclass(frozen=True, slots=True)

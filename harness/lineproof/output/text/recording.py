@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
+from lineproof.expected.shared import is_shared
 from lineproof.model.findings import Verdict
 from lineproof.output.text.data import verdict_json
 from lineproof.output.text.digest import counted
@@ -12,23 +13,31 @@ from lineproof.output.text.text import findings_text, printable
 from lineproof.record import RecordedFile, Recording
 
 _ADVICE = {
-    "outdated": "Nothing was changed in an outdated file. If the change is right, repeat with {update}.",
-    "refused": "Events that break a rule are not recorded. Mend the cause, or give --waive RULE JOB REASON.",
+    "outdated": "Nothing was changed in an outdated file. "
+    "If the change is right, repeat with {option}update.",
+    "refused": "Events that break a rule are not recorded. Fix the cause, or give --waive RULE JOB REASON.",
 }
+_FAILED = (
+    "A DAG run that failed is not recorded. Add the `connections` or `variables` that it lacks. "
+    "If it is meant to fail, repeat with {option}allow-failure, or write `state: failed` in its file."
+)
 _BY_HAND = "These errors need a change by hand: `record` never rewrites a person's matchers and bindings."
 
 
 def _file_lines(file: RecordedFile) -> Iterator[str]:
     yield from file.change.splitlines()
-    size = f", {counted(file.lines, 'line')}" * (file.status in ("created", "updated"))
-    yield f"{file.status:<10}{file.path} ({counted(file.runs, 'run')}{size})"
+    sizes = [counted(file.runs, "run")] * (not is_shared(file.path))
+    sizes += [counted(file.lines, "line")] * (file.status in ("created", "updated") or not sizes)
+    yield f"{file.status:<10}{file.path} ({', '.join(sizes)})"
     yield from (f"{'':<10}{note}" for note in file.notes)
 
 
-def recording_text(recording: Recording, *, update: str = "--update") -> str:
-    """``update`` is the option that allows a change."""
-    statuses = {file.status for file in recording.files}
-    advice = [text.format(update=update) for status, text in _ADVICE.items() if status in statuses]
+def recording_text(recording: Recording, *, option: str = "--") -> str:
+    """``option`` is how the names of the options begin."""
+    statuses = {file.status for file in recording.files if not file.dag_failed}
+    advice = [text.format(option=option) for status, text in _ADVICE.items() if status in statuses]
+    if any(file.dag_failed for file in recording.files):
+        advice.append(_FAILED.format(option=option))
     if "refused" not in statuses and any(finding.location for finding in recording.findings):
         advice.append(_BY_HAND)
     files = "\n".join(printable(line) for file in recording.files for line in _file_lines(file))

@@ -1,4 +1,4 @@
-"""Changing values in a file's text, and leaving every other character as it was."""
+"""Change values in a file's text, and leave every other character as it was."""
 
 from __future__ import annotations
 
@@ -6,45 +6,56 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from lineproof.record.update.source import Spot, read_source
-from lineproof.record.yaml_writer import WIDTH, Block, Lines, block, flow, pair
+from lineproof.expected.document import parse
+from lineproof.expected.nodes import Node, node_at
+from lineproof.record.yaml_writer import WIDTH, Block, Lines, Verbatim, block, flow, pair
 
-#: In a new value, stands for the text of the value that it replaces.
-OLD = "THE_OLD_VALUE_0c1f"
 _NO_KEY = object()
 _COMMA = re.compile(r"(?:\s|#.*)*(, *)")
+_NOT_SPACE = re.compile(r"\S")
 _Edit = tuple[int, int, str]
 
 
 class Editor:
-    """Collects changes, and makes them all at once. Of two that overlap, the later is dropped."""
+    """Collects changes, and makes them all at once. Of two that overlap, the later is dropped.
 
-    def __init__(self, text: str, *, is_json: bool) -> None:
-        self.text = text
-        self.is_json = is_json
-        self.root = read_source(text, is_json=is_json)
-        self._replaced: dict[Spot, _Edit] = {}
-        self._removed: dict[Spot, set[Spot]] = defaultdict(set)
-        self._added: dict[Spot, list[tuple[Any, Any, Spot | None]]] = defaultdict(list)
+    A `Node` in a new value is written as it stands in the text, with its comments.
+    """
 
-    def replace(self, spot: Spot, value: Any) -> None:
-        if spot not in self._replaced:
-            self._replaced[spot] = self._replacement(spot, value)
+    def __init__(self, text: str, path: Path) -> None:
+        self.text, self.path = text, path
+        self.is_json = path.suffix.lower() == ".json"
+        self.document = parse(text, str(path), nodes=True)
+        root = node_at(self.document.place)
+        assert root is not None
+        self.root = root
+        self.discard()
 
-    def set(self, mapping: Spot, key: str, value: Any, *, before: Spot | None = None) -> None:
+    def discard(self) -> None:
+        """Forget the changes that were collected."""
+        self._replaced: dict[Node, _Edit] = {}
+        self._removed: dict[Node, set[Node]] = defaultdict(set)
+        self._added: dict[Node, list[tuple[Any, Any, Node | None]]] = defaultdict(list)
+
+    def replace(self, node: Node, value: Any) -> None:
+        if node not in self._replaced:
+            self._replaced[node] = self._replacement(node, value)
+
+    def set(self, mapping: Node, key: str, value: Any, *, before: Node | None = None) -> None:
         if child := mapping.own(key):
             self.replace(child, value)
         elif all(added != key for added, _, _ in self._added[mapping]):
             self._added[mapping].append((key, value, before))
 
-    def insert(self, items: Spot, value: Any, *, before: Spot | None = None) -> None:
+    def insert(self, items: Node, value: Any, *, before: Node | None = None) -> None:
         self._added[items].append((_NO_KEY, value, before))
 
-    def remove(self, spot: Spot) -> None:
-        if spot.parent:
-            self._removed[spot.parent].add(spot)
+    def remove(self, node: Node) -> None:
+        if node.parent:
+            self._removed[node.parent].add(node)
 
     def result(self) -> str:
         self._remove_emptied()
@@ -80,47 +91,55 @@ class Editor:
         end = self.text.find("\n", offset)
         return len(self.text) if end < 0 else end
 
+    def _skip_space(self, offset: int) -> int:
+        found = _NOT_SPACE.search(self.text, offset)
+        return found.start() if found else len(self.text)
+
     def _flow(self, value: Any, key: Any = _NO_KEY) -> str:
         if self.is_json:
-            return json.dumps(value) if key is _NO_KEY else f"{json.dumps(key)}: {json.dumps(value)}"
+            return _json(value) if key is _NO_KEY else f"{json.dumps(key)}: {_json(value)}"
         return flow(value) if key is _NO_KEY else pair(key, value)
 
-    def _replacement(self, spot: Spot, value: Any) -> _Edit:
-        text, old = self._flow(value), self.text[spot.start : spot.end]
-        wraps = OLD in text
-        if spot.kind == "scalar" and (spot.indented or (spot.bare and re.search(r"[][{},:?\n]", old))):
-            old = flow(spot.text)
-        elif wraps and spot.indented:
-            return spot.start, spot.end, self._around_block(spot, value)
-        in_block = spot.key is not None and spot.parent is not None and spot.parent.indented
-        if in_block and spot.key and "\n" not in old[: len(old) * wraps]:
-            gap = self.text[spot.key.end : spot.start]
-            too_long = self._column(spot.start) + len(text) + (len(old) - len(OLD)) * wraps > WIDTH
-            if gap.strip() == ":" and (too_long or spot.indented or "\\n" in text):
-                lines = "\n".join(
-                    block({"k": _spread(value) if wraps else value}, self._column(spot.key.start))
+    def _replacement(self, node: Node, value: Any) -> _Edit:
+        wraps = holds_node(value)
+        if wraps and node.indented and node.kind != "scalar":
+            column = self._column(node.start)
+            # A list may stand level with its key, which a mapping may not.
+            lines = block(self._written(value, spread=True), column + 2 * (node.kind == "list"))
+            return node.start, node.end, "\n".join(lines)[column:]
+        value = self._written(value)
+        text = self._flow(value)
+        if node.key and node.parent and node.parent.indented and "\n" not in text:
+            too_long = self._column(node.start) + len(text) > WIDTH
+            if self.text[node.key.end : node.start].strip() == ":" and (
+                too_long or node.indented or "\\n" in text
+            ):
+                lines = block({"k": value}, self._column(node.key.start))
+                return node.key.end, node.end, "\n".join(lines).lstrip(" ")[1:]
+            text = "  " * (node.indented and node.kind == "list") + text
+        return node.start, node.end, text
+
+    def _written(self, value: Any, *, spread: bool = False) -> Any:
+        """A value with each node as its text. With ``spread``, what holds a node has a line for each part."""
+        if isinstance(value, Node):
+            text = self.text[value.start : value.end]
+            if value.kind == "scalar":
+                unsafe = value.indented or (value.bare and re.search(r"[][{},:?\n]", text))
+                return Verbatim(flow(value.text) if unsafe else text)
+            if value.indented:
+                text = (
+                    re.sub(rf"\n {{1,{self._column(value.start)}}}", "\n", text)
+                    if self._column(value.start)
+                    else text
                 )
-                return spot.key.end, spot.end, lines.lstrip(" ")[1:].replace(OLD, old)
-            text = "  " * (spot.indented and spot.kind == "list") + text
-        return spot.start, spot.end, text.replace(f'"{OLD}"' if self.is_json else OLD, old)
+            return Verbatim(text, value.indented)
+        if not holds_node(value):
+            return value
+        if isinstance(value, list):
+            return (Lines if spread else list)(self._written(item, spread=spread) for item in value)
+        return (Block if spread else dict)({k: self._written(v, spread=spread) for k, v in value.items()})
 
-    def _around_block(self, spot: Spot, value: Any) -> str:
-        """The new value with the old one indented into it, so that its comments stay."""
-        column = self._column(spot.start)
-        # A list may stand level with its key, which a mapping may not.
-        shift = 2 * (spot.kind == "list")
-        lines = []
-        for line in block(_spread(value, opened=True), column + shift):
-            if line.endswith(OLD):
-                head = line.removesuffix(OLD).rstrip()
-                indent = len(head) - len(head.lstrip("- ")) + 2
-                old = (" " * column + self.text[spot.start : spot.end]).split("\n")
-                lines += [head, *(" " * (indent - column) + inner if inner else "" for inner in old)]
-            else:
-                lines.append(line)
-        return "\n".join(lines)[column:]
-
-    def _begin(self, child: Spot) -> int:
+    def _begin(self, child: Node) -> int:
         if child.key:
             return child.key.start
         opening = re.search(
@@ -128,14 +147,14 @@ class Editor:
         )
         return child.start - len(opening[0] if opening else "")
 
-    def _comments(self, start: int, end: int, spot: Spot) -> list[str]:
+    def _comments(self, start: int, end: int, node: Node) -> list[str]:
         """The comments in a stretch of text that holds this value."""
-        scalars = [s for inner in spot.walk() for s in (inner.key, inner) if s and s.kind == "scalar"]
+        scalars = [s for inner in node.walk() for s in (inner.key, inner) if s and s.kind == "scalar"]
         edges = [start, *(edge for scalar in scalars for edge in (scalar.start, scalar.end)), end]
         gaps = (self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
         return [comment for gap in gaps for comment in re.findall(r"#.*", gap)]
 
-    def _indented(self, holder: Spot) -> Iterator[_Edit]:
+    def _indented(self, holder: Node) -> Iterator[_Edit]:
         column, removed = self._column(holder.start), self._removed.get(holder, set())
         margin = " " * column
         for index, child in enumerate(holder.children):
@@ -145,7 +164,7 @@ class Editor:
             kept = "".join(f"{comment}\n{margin}" for comment in self._comments(begin, end, child))
             after_dash = self.text[begin - column : begin].strip()
             if after_dash and index + 1 < len(holder.children):
-                yield begin, self.text.index(self.text[end:].lstrip()[0], end), kept
+                yield begin, self._skip_space(end), kept
             else:
                 yield begin - column, min(end + 1, len(self.text)), (margin + kept).rstrip(" ")
         for key, value, before in self._added.get(holder, ()):
@@ -160,7 +179,7 @@ class Editor:
                     "\n" * (end == len(self.text)) + lines + "\n",
                 )
 
-    def _bracketed(self, holder: Spot) -> Iterator[_Edit]:
+    def _bracketed(self, holder: Node) -> Iterator[_Edit]:
         removed = self._removed.get(holder, set())
         kept = [child for child in holder.children if child not in removed]
         tail = holder.children[holder.children.index(kept[-1]) + 1 :] if kept else holder.children
@@ -172,7 +191,7 @@ class Editor:
                 )
                 end = comma.end() if comma else child.end
                 if self.text[end] == "\n":
-                    end = len(self.text) - len(self.text[end:].lstrip())
+                    end = self._skip_space(end)
                 comments = self._comments(begin, end, child)
                 yield begin, end, "".join(f"{comment}\n{' ' * self._column(begin)}" for comment in comments)
         last = kept[-1].end if kept else holder.start + 1
@@ -195,10 +214,15 @@ class Editor:
             yield last, tail[-1].end if tail else last, separator.join([""] * bool(kept) + added)
 
 
-def _spread(value: Any, *, opened: bool = False) -> Any:
-    """A value with a line for each of its cases; if ``opened``, the old value ends a line."""
-    if isinstance(value, list):
-        return Lines(_spread(item, opened=True) if opened and OLD in flow(item) else item for item in value)
+def holds_node(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(holds_node, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Node)
+
+
+def _json(value: Any) -> str:
     if isinstance(value, dict):
-        return Block({key: _spread(v, opened=opened) if OLD in flow(v) else v for key, v in value.items()})
-    return value
+        return "{" + ", ".join(f"{json.dumps(key)}: {_json(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_json, value))}]"
+    return value.text if isinstance(value, Verbatim) else json.dumps(value)

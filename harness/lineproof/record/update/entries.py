@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any
 
 from lineproof.expected import ExpectedFile
-from lineproof.expected.document import listed
-from lineproof.expected.entries import positions, subjects
+from lineproof.expected.document import listed, plain
 from lineproof.expected.model import BLOCKS, COORDINATES, RunExpectation
+from lineproof.expected.nodes import Node, node_at
 from lineproof.expected.schema import ROW_KEYS
 from lineproof.expected.template.paths import MISSING
 from lineproof.normalize import fingerprint
 from lineproof.record.rows import Row, condensed
 from lineproof.record.update.editing import Editor
-from lineproof.record.update.source import Spot
-from lineproof.record.update.versions import NOWHERE, Reach
+from lineproof.record.update.versions import Target
 from lineproof.record.yaml_writer import Lines
 
 NAMES = ("dag", "task", "job")
@@ -30,8 +28,8 @@ _OF_A_ROW = (*COORDINATES, "ends", "count", "deferred")
 class Line:
     """A row of an entry, or an entry that has no rows, and the runs that it stands for."""
 
-    entry: Spot
-    row: Spot
+    entry: Node
+    row: Node
     #: With the entry's defaults, as the versions at hand read it.
     data: Row
     #: Whether only the versions at hand read it.
@@ -40,29 +38,24 @@ class Line:
 
 
 class Entries:
-    def __init__(self, editor: Editor, reach: Reach, file: ExpectedFile) -> None:
-        self.editor, self.reach, self.file = editor, reach, file
+    def __init__(self, editor: Editor, target: Target, file: ExpectedFile) -> None:
+        self.editor, self.target, self.file = editor, target, file
         self.top = editor.root.members()
         self.lines: list[Line] = []
         self.silent: list[Line] = []
         self._line_of: dict[int, Line] = {}
-        self._sections: dict[tuple[Spot | None, str], list[Spot]] = {}
+        self._sections: dict[tuple[Node | None, str], list[Node]] = {}
         self._changes: dict[Line, dict[int, Row]] = defaultdict(dict)
-        self._new_rows: dict[Spot, list[Row]] = defaultdict(list)
-        waiting: dict[Any, deque[RunExpectation]] = defaultdict(deque)
+        self._new_rows: dict[Node, list[Row]] = defaultdict(list)
+        by_row: dict[Node | None, list[RunExpectation]] = defaultdict(list)
         for expectation in file.runs:
-            coordinates = map(expectation.coordinates.get, COORDINATES.values())
-            waiting[(expectation.subject.job, *coordinates)].append(expectation)
+            by_row[node_at(expectation.location)].append(expectation)
         for line in self._read():
-            if any(map(line.entry.members().get, SILENCES)):
-                self.silent.append(line)
-                continue
-            self.lines.append(line)
-            axes = [positions(line.data.get(name), NOWHERE) for name in COORDINATES]
-            for subject, place in product(subjects(line.data, file.dag, NOWHERE), product(*axes)):
-                if queue := waiting.get((subject.job, *place)):
-                    line.expectations.append(queue.popleft())
-                    self._line_of[id(line.expectations[-1])] = line
+            (self.silent if any(map(line.entry.get, SILENCES)) else self.lines).append(line)
+            line.expectations = by_row[line.row]
+            self._line_of.update(dict.fromkeys(map(id, line.expectations), line))
+        #: Whether some entry inherits checks, so that a check which is removed would bring one back.
+        self.inherits = any(block.inherited for row in file.runs for block in row.blocks)
 
     def _read(self) -> Iterator[Line]:
         for entry in self.top["runs"].children if "runs" in self.top else ():
@@ -73,45 +66,45 @@ class Entries:
             for row in [entry] if each is None else each.children if each.kind == "list" else [each]:
                 if self._applies(row):
                     written = {**members, **row.members()}
-                    data = {k: self.reach.resolved(v) for k, v in written.items() if k in ROW_KEYS}
-                    owned = self.reach.owns(written.get("when"))
+                    data = {k: self.target.resolved(v) for k, v in written.items() if k in ROW_KEYS}
+                    owned = self.target.owns(written.get("when"))
                     yield Line(entry, row, {k: v for k, v in data.items() if v is not MISSING}, owned)
 
-    def _applies(self, spot: Spot) -> bool:
-        members = spot.members()
-        plain = spot.kind == "mapping" and not members.keys() & {"$when", "$cases"}
-        return plain and self.reach.holds(members.get("when"))
+    def _applies(self, node: Node) -> bool:
+        members = node.members()
+        simple = node.kind == "mapping" and not members.keys() & {"$when", "$cases"}
+        return simple and self.target.holds(members.get("when"))
 
     def line_of(self, expectation: RunExpectation) -> Line | None:
         """None for the DAG's own run where no entry speaks of it."""
         return self._line_of.get(id(expectation))
 
-    def sections(self, expectation: RunExpectation) -> list[Spot]:
+    def sections(self, expectation: RunExpectation) -> list[Node]:
         """What holds the expectation's templates and variables. A later one's variables win."""
         line, subject = self.line_of(expectation), expectation.subject
         kind = "all_tasks" if subject.task else "all_dags" if subject.dag else ""
         key = (line.entry if line else None, kind)
         if key not in self._sections:
-            alone = line and (flag := line.entry.members().get("shared")) and flag.data() is False
+            alone = line and (flag := line.entry.get("shared")) and plain(flag.value) is False
             shared = [self.top[name] for name in ("all_runs", kind) if name in self.top and not alone]
-            found = [inner for spot in shared + ([line.entry] if line else []) for inner in self._used(spot)]
+            found = [inner for node in shared + ([line.entry] if line else []) for inner in self._used(node)]
             self._sections[key] = list(dict.fromkeys(found))
         return self._sections[key]
 
-    def _used(self, section: Spot) -> Iterator[Spot]:
-        use = section.members().get("use")
-        for name in listed(self.reach.resolved(use)) if use else ():
-            if template := self.top["templates"].members().get(name):
+    def _used(self, section: Node) -> Iterator[Node]:
+        use = section.get("use")
+        for name in listed(self.target.resolved(use)) if use else ():
+            if "templates" in self.top and (template := self.top["templates"].get(name)):
                 yield from self._used(template)
         yield section.resolved
 
-    def source_of(self, expectation: RunExpectation, variable: str) -> Spot | None:
+    def source_of(self, expectation: RunExpectation, variable: str) -> Node | None:
         """Where an expectation's variable gets its value."""
         line = self.line_of(expectation)
-        tables = [section.members().get("vars") for section in self.sections(expectation)]
+        tables = [section.get("vars") for section in self.sections(expectation)]
         for table in reversed([*tables, line.row if line and line.row is not line.entry else None]):
-            if table and (spot := table.members().get(variable)) and self.reach.resolved(spot) is not MISSING:
-                return spot
+            if table and (node := table.get(variable)) and self.target.resolved(node) is not MISSING:
+                return node
         return None
 
     def change(self, expectation: RunExpectation, **values: Any) -> None:
@@ -123,14 +116,16 @@ class Entries:
         """Add rows to an entry, with the variables of one that it has."""
         written = like.entry.members()
         own = {} if like.row is like.entry else like.row.members()
-        columns = {key: spot.data() for key, spot in own.items() if key not in ROW_KEYS}
-        plain = {"ends": "COMPLETE", "count": 1, "deferred": False}
+        columns = {key: plain(node.value) for key, node in own.items() if key not in ROW_KEYS}
+        usual = {"ends": "COMPLETE", "count": 1, "deferred": False}
         # The entry's own keys become its first row, unless it already has rows.
-        defaults = {key: plain.get(key) for key in _OF_A_ROW if key in written and "each" in written}
-        when = {} if self.reach.owns(written.get("when")) else {"when": self.reach.condition}
+        defaults = {key: usual.get(key) for key in _OF_A_ROW if key in written and "each" in written}
+        when = {} if self.target.owns(written.get("when")) else {"when": self.target.condition}
         for row in rows:
             names = {
-                k: v for k, v in row.items() if k in NAMES and (k not in written or written[k].data() != v)
+                k: v
+                for k, v in row.items()
+                if k in NAMES and (k not in written or plain(written[k].value) != v)
             }
             if ("job" in row) != ("job" in written):
                 names = {}
@@ -139,13 +134,13 @@ class Entries:
             self._new_rows[like.entry].append({**names, **rest, **unset, **columns, **when})
 
     def finish(self) -> None:
-        by_entry: dict[Spot, list[Line]] = defaultdict(list)
+        by_entry: dict[Node, list[Line]] = defaultdict(list)
         for line in self.lines:
             by_entry[line.entry].append(line)
         for entry in dict.fromkeys([*(line.entry for line in self._changes), *self._new_rows]):
             self._finish(entry, by_entry[entry])
 
-    def _finish(self, entry: Spot, lines: list[Line]) -> None:
+    def _finish(self, entry: Node, lines: list[Line]) -> None:
         editor, added, each = self.editor, self._new_rows.get(entry, []), entry.own("each")
         changes = {line: [self._changes[line].get(id(e), {}) for e in line.expectations] for line in lines}
         self._set_variables(entry, lines, [change for of_line in changes.values() for change in of_line])
@@ -162,8 +157,8 @@ class Entries:
                 return
             rows = Lines([*self._written_out(line, changes[line]), *added])
             for key in _OF_A_ROW if each is None else ():
-                if spot := entry.own(key):
-                    editor.remove(spot)
+                if node := entry.own(key):
+                    editor.remove(node)
             later = next((c for c in entry.children if c.name not in ROW_KEYS), None)
             editor.set(entry, "each", rows, before=later)
             return
@@ -195,7 +190,7 @@ class Entries:
                 if name.text not in left:
                     self.editor.remove(name)
 
-    def _set_variables(self, entry: Spot, lines: list[Line], changes: list[Row]) -> None:
+    def _set_variables(self, entry: Node, lines: list[Line], changes: list[Row]) -> None:
         """A variable that changes alike for a whole entry goes in its ``vars``."""
         columns = {key for line in lines if line.row is not entry for key in line.row.members()}
         whole = {
@@ -204,18 +199,18 @@ class Entries:
             if name not in ROW_KEYS | columns
             and _uniform([{name: c[name]} if name in c else {} for c in changes])
         }
-        owned, table = self.reach.owns(entry.members().get("when")), entry.own("vars")
+        owned, table = self.target.owns(entry.get("when")), entry.own("vars")
         for name, value in whole.items():
             for change in changes:
                 del change[name]
             if table and table.kind == "mapping":
-                self.reach.put(self.editor, table, name, value, owned=owned)
+                self.target.put(self.editor, table, name, value, owned=owned)
         if whole and not (table and table.kind == "mapping"):
-            inherited = other.data() if (other := entry.members().get("vars")) else {}
+            inherited = plain(other.value) if (other := entry.get("vars")) else {}
             values = {
-                name: self.reach.instead_of(value, inherited[name], owned=owned)
+                name: self.target.instead_of(value, inherited[name], owned=owned)
                 if name in inherited
-                else self.reach.only_here(value, owned=owned)
+                else self.target.only_here(value, owned=owned)
                 for name, value in whole.items()
             }
             first_block = next((child for child in entry.children if child.name in BLOCKS), None)
@@ -224,17 +219,17 @@ class Entries:
     def _set(self, line: Line, change: Row) -> None:
         for key, value in change.items():
             usual = line.owned and (key, value) in (("ends", "COMPLETE"), ("count", 1))
-            inherited = line.row is not line.entry and line.entry.members().get(key)
-            if usual and not inherited and (spot := line.row.own(key)) and spot.kind == "scalar":
-                self.editor.remove(spot)
+            inherited = line.row is not line.entry and line.entry.get(key)
+            if usual and not inherited and (node := line.row.own(key)) and node.kind == "scalar":
+                self.editor.remove(node)
             else:
                 later = next((c for c in line.row.children if c.name not in ROW_KEYS), None)
-                self.reach.put(self.editor, line.row, key, value, owned=line.owned, before=later)
+                self.target.put(self.editor, line.row, key, value, owned=line.owned, before=later)
 
     def _written_out(self, line: Line, changes: list[Row]) -> list[Row]:
         """Rows for a line whose runs are no longer alike."""
         written = line.row.members()
-        own = {k: v.data() for k, v in written.items() if line.row is not line.entry or k in _OF_A_ROW}
+        own = {k: plain(v.value) for k, v in written.items() if line.row is not line.entry or k in _OF_A_ROW}
         several = [name for name in NAMES if isinstance(line.data.get(name), list)]
         rows = []
         for expectation, change in zip(line.expectations, changes, strict=True):
@@ -246,8 +241,8 @@ class Entries:
                 n: expectation.coordinates[k] for n, k in COORDINATES.items() if k in expectation.coordinates
             }
             for key, value in change.items():
-                only = self.reach.only_here(value, owned=line.owned)
-                row[key] = self.reach.instead_of(value, row[key], owned=line.owned) if key in row else only
+                only = self.target.only_here(value, owned=line.owned)
+                row[key] = self.target.instead_of(value, row[key], owned=line.owned) if key in row else only
             rows.append(row)
         return condensed(rows)
 

@@ -1,4 +1,4 @@
-"""Updating which runs a file expects, and how they end."""
+"""Update which runs a file expects, and how they end."""
 
 from __future__ import annotations
 
@@ -8,44 +8,47 @@ from typing import Any
 
 from lineproof.expected.entries import subjects
 from lineproof.expected.model import RunExpectation
+from lineproof.expected.nodes import Node
 from lineproof.matching import RunPair
-from lineproof.matching.context import Judge
-from lineproof.matching.runs import pair_runs
+from lineproof.matching.context import MatchContext
 from lineproof.model.findings import Finding
 from lineproof.model.runs import Run
-from lineproof.record.facts import KEYS, LENGTH, FactReader, grouped
+from lineproof.record.facts import KEYS, LENGTH, URLS, FactReader, grouped
+from lineproof.record.inheriting import template_for
 from lineproof.record.parts import Part
 from lineproof.record.rows import Row, condensed, needed_coordinates, row_of, subject_of
 from lineproof.record.sharing import Draft, take_common
 from lineproof.record.update.entries import Entries, Line
+from lineproof.record.update.fix_inherited import add_check
 from lineproof.record.update.fix_values import is_handwritten
-from lineproof.record.update.source import Spot
-from lineproof.record.update.versions import NOWHERE, Reach
+from lineproof.record.update.outcomes import traced
+from lineproof.record.update.versions import NOWHERE, Target
 from lineproof.record.yaml_writer import Block, Lines
 
+_KEYWORDS = {"keys": KEYS, "length": LENGTH, "items": LENGTH, "facet_urls": URLS}
 _ENDINGS = ("complete", "fail", "abort")
 
 
-class Reshaper:
-    def __init__(self, part: Part, reach: Reach, reader: FactReader, waived: Collection[Finding]) -> None:
-        self._part, self._reach, self._reader = part, reach, reader
+class RunFixer:
+    def __init__(self, part: Part, target: Target, reader: FactReader, waived: Collection[Finding]) -> None:
+        self._part, self._target, self._reader = part, target, reader
         self._waived = {(finding.rule, finding.job) for finding in waived}
         self._needs = needed_coordinates(part.runs)
+        self._runs: dict[str, Run] = {}
         #: Jobs that have gained an entry, and those that have gained a run or an ending.
         self._new: set[str] = set()
         self._touched: set[str] = set()
 
-    def reshape(self, entries: Entries, judge: Judge) -> None:
-        if judge.file.flat:
+    def fix(self, entries: Entries, context: MatchContext, pairs: list[RunPair]) -> None:
+        if context.file.flat:
             return
         state = self._part.state
-        if state and state != judge.file.state and ("dag-state", self._part.dag) not in self._waived:
+        if state and state != context.file.state and ("dag-state", self._part.dag) not in self._waived:
             root = entries.editor.root
-            self._reach.put(entries.editor, root, "state", state, before=root.own("runs"))
-        pairs = list(pair_runs(judge))
+            self._target.put(entries.editor, root, "state", state, before=root.own("runs"))
         held = Counter(id(pair.expectation) for pair in pairs if pair.run)
         strays: dict[str, list[Run]] = defaultdict(list)
-        endings: dict[Spot, set[str]] = defaultdict(set)
+        endings: dict[Node, set[str]] = defaultdict(set)
         for pair in pairs:
             row, run = pair.expectation, pair.run
             if row and run:
@@ -56,17 +59,18 @@ class Reshaper:
                 entries.change(row, count=held[id(row)])
             elif run and ("unexpected-run", run.job) not in self._waived:
                 strays[run.job].append(run)
-        self._unsilence(entries, judge)
+        self._unsilence(entries, context)
+        self._runs = {run.run_id: run for run in self._part.runs} if strays else {}
         lines = {row.subject.job: line for line in entries.lines for row in line.expectations}
         fresh = []
         for job, runs_of_job in strays.items():
             self._touched.add(job)
             if line := lines.get(job):
                 endings[line.entry].update((run.ends or "").lower() for run in runs_of_job)
-                self._extend(entries, judge, line, runs_of_job, held)
+                self._extend(entries, context, line, runs_of_job, held)
             else:
                 self._new.add(job)
-                fresh.append(self._entry(runs_of_job, judge.file.dag))
+                fresh.append(self._entry(runs_of_job, entries))
         self._add_entries(entries, fresh)
         entries.finish()
         self._drop_dead_blocks(entries, endings)
@@ -94,11 +98,10 @@ class Reshaper:
 
     def _rows(self, runs: list[Run]) -> list[Row]:
         # The matcher may have inferred iterations, which are no facts to record.
-        recorded = {run.run_id: run for run in self._part.runs}
-        return condensed(row_of(recorded[run.run_id], **self._needs) for run in runs)
+        return condensed(row_of(self._runs[run.run_id], **self._needs) for run in runs)
 
     def _extend(
-        self, entries: Entries, judge: Judge, like: Line, runs: list[Run], held: Counter[int]
+        self, entries: Entries, context: MatchContext, like: Line, runs: list[Run], held: Counter[int]
     ) -> None:
         """A run that a counted row stands for raises its count. Any other gets a row."""
         counted = [
@@ -110,7 +113,7 @@ class Reshaper:
         ]
         rest = []
         for run in runs:
-            fitting = (r for r in counted if r.ends == run.ends and judge.selects(r.coordinates, run))
+            fitting = (r for r in counted if r.ends == run.ends and context.selects(r.coordinates, run))
             if row := next(fitting, None):
                 held[id(row)] += 1
                 entries.change(row, count=held[id(row)])
@@ -118,13 +121,17 @@ class Reshaper:
                 rest.append(run)
         if rest:
             entries.add_rows(
-                like, [{**subject_of(rest[0], judge.file.dag), **row} for row in self._rows(rest)]
+                like, [{**subject_of(rest[0], context.file.dag), **row} for row in self._rows(rest)]
             )
 
-    def _entry(self, runs: list[Run], dag: str | None) -> Row:
+    def _entry(self, runs: list[Run], entries: Entries) -> Row:
         rows = self._rows(runs)
-        entry = Block(subject_of(runs[0], dag), **(rows[0] if len(rows) == 1 else {"each": Lines(rows)}))
-        return Block(entry, when=self._reach.condition) if self._reach.condition else entry
+        entry = Block(
+            subject_of(runs[0], entries.file.dag), **(rows[0] if len(rows) == 1 else {"each": Lines(rows)})
+        )
+        if entries.inherits and (base := template_for(runs[0], entries.file.shared)):
+            entry["extends"] = base
+        return Block(entry, when=self._target.condition) if self._target.condition else entry
 
     def _add_entries(self, entries: Entries, fresh: list[Row]) -> None:
         if (runs := entries.top.get("runs")) and runs.kind == "list":
@@ -133,26 +140,26 @@ class Reshaper:
         elif fresh and not runs:
             entries.editor.set(entries.editor.root, "runs", Lines(fresh))
 
-    def _unsilence(self, entries: Entries, judge: Judge) -> None:
+    def _unsilence(self, entries: Entries, context: MatchContext) -> None:
         """An entry that says a job emits nothing goes, once the job emits or the task is no more."""
         ledger = self._part.ledger
         tasks = {f"{e.dag_id}.{e.task_id}" for e in ledger.executions} if ledger else None
         for line in entries.silent:
-            named = subjects(line.data, judge.file.dag, NOWHERE)
-            quiet = [s for s in judge.file.silences if s.subject in named]
+            named = subjects(line.data, context.file.dag, NOWHERE)
+            quiet = [s for s in context.file.silences if s.subject in named]
             wrong = {
                 silence.subject
                 for silence in quiet
                 if any(
-                    judge.selects(silence.coordinates, run)
-                    for run in judge.by_job.get(silence.subject.job, ())
+                    context.selects(silence.coordinates, run)
+                    for run in context.by_job.get(silence.subject.job, ())
                 )
                 or (tasks is not None and silence.subject.task and silence.subject.job not in tasks)
                 if ("unexpected-run", silence.subject.job) not in self._waived
             }
-            condition, names = self._reach.condition or {}, line.row.own("task")
+            condition, names = self._target.condition or {}, line.row.own("task")
             if wrong and names and (left := [subject.task for subject in named if subject not in wrong]):
-                self._reach.assign(entries.editor, names, left, owned=line.owned)
+                self._target.assign(entries.editor, names, left, owned=line.owned)
             elif wrong and line.owned:
                 entries.editor.remove(line.row)
             elif wrong and len(condition) == 1:
@@ -162,9 +169,9 @@ class Reshaper:
                 ranges = [f"=={earlier}.*" if earlier[:1].isdigit() else earlier, f"!={version}.*"]
                 entries.editor.set(line.row, "when", {**before, product: ",".join(filter(None, ranges))})
 
-    def _drop_dead_blocks(self, entries: Entries, endings: dict[Spot, set[str]]) -> None:
+    def _drop_dead_blocks(self, entries: Entries, endings: dict[Node, set[str]]) -> None:
         """A block for an ending that no row has any more would stop the file loading."""
-        if self._reach.condition or "$when" in entries.editor.text:
+        if self._target.condition or "$when" in entries.editor.text:
             return
         spared = {line.entry for line in entries.lines if line.data.get("ends") == "any"}
         for entry, found in endings.items():
@@ -174,35 +181,39 @@ class Reshaper:
                 if (block := entry.own(name)) and name not in found and not is_handwritten(block):
                     entries.editor.remove(block)
 
-    def pin_new_runs(self, entries: Entries, judge: Judge) -> None:
+    def pin_new_runs(self, entries: Entries, context: MatchContext, pairs: list[RunPair]) -> None:
         """In a recorded file, pin what no check covers of a new job, or of a new way to end."""
         jobs, new = self._touched, self._new
         self._touched, self._new = set(), set()
         if not jobs or "recorded_with" not in entries.top:
             return
-        tracing = Judge(judge.file, self._part.runs, self._part.ledger, self._part.scenario, tracing=True)
-        by_entry: dict[Spot, list[Draft]] = defaultdict(list)
-        for pair in pair_runs(tracing):
-            line = pair.expectation and entries.line_of(pair.expectation)
-            if line and pair.run and pair.run.job in jobs:
-                by_entry[line.entry].append(self._uncovered(pair, pair.run))
+        by_entry: dict[Node, list[Draft]] = defaultdict(list)
+        for pair in pairs:
+            row, run = pair.expectation, pair.run
+            if row and run and run.job in jobs and (line := entries.line_of(row)):
+                by_entry[line.entry].append(self._uncovered(context, row, run))
         for entry, drafts in by_entry.items():
-            is_new, owned = drafts[0].run.job in new, self._reach.owns(entry.own("when"))
+            is_new, owned = drafts[0].run.job in new, self._target.owns(entry.own("when"))
             for draft in drafts if not is_new else ():
                 draft.facts = {of: facts for of, facts in draft.facts.items() if of.lower() in _ENDINGS}
             for name, facts in take_common(
                 drafts, self._reader, None, only=None if is_new else _ENDINGS
             ).items():
-                if not entry.own(name):
-                    entries.editor.set(entry, name, self._reach.only_here(grouped(facts), owned=owned))
+                if (block := entry.own(name)) is None:
+                    entries.editor.set(entry, name, self._target.only_here(grouped(facts), owned=owned))
+                    continue
+                for key, template in grouped(facts).items() if block.kind == "mapping" else ():
+                    add_check(entries.editor, block, key, self._target.only_here(template, owned=owned))
 
-    def _uncovered(self, pair: RunPair, run: Run) -> Draft:
+    def _uncovered(self, context: MatchContext, row: RunExpectation, run: Run) -> Draft:
         covered: dict[str, set[Any]] = defaultdict(set)
-        for event, checks in pair.compared:
+        for occasion, _, checks in traced(context, row, run):
             for check in checks:
-                shapes = [(*check.path, KEYS), (*check.path, LENGTH)]
-                covered[event.type or ""].update(shapes if check.outcome == "shape" else [check.path])
-        facts = self._reader.read(run)
+                if check.outcome != "shape":
+                    covered[occasion.event.type or ""].add(check.path)
+                elif check.aspect in _KEYWORDS:
+                    covered[occasion.event.type or ""].add((*check.path, _KEYWORDS[check.aspect]))
+        facts = dict(self._reader.read(run))
         for kind, paths in covered.items():
             above = {path[:size] for path in paths for size in range(len(path))}
             facts[kind] = {
@@ -210,4 +221,4 @@ class Reshaper:
                 for steps, fact in facts[kind].items()
                 if steps not in above and not any(steps[:size] in paths for size in range(1, len(steps) + 1))
             }
-        return Draft(run, facts)
+        return Draft([run], {kind: dict(of_kind) for kind, of_kind in facts.items()})

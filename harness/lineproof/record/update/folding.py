@@ -1,31 +1,33 @@
-"""Breaking the lines that an update has made too long."""
+"""Break the lines that an update has made too long."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from pathlib import Path
 
-from lineproof.record.update.source import Spot, read_source
+from lineproof.expected.nodes import Node
+from lineproof.record.update.editing import Editor
 from lineproof.record.yaml_writer import WIDTH
 
 # A break this near the margin gains too little to be worth a line.
 _LEAST = 30
 
 
-def folded(text: str, before: str) -> str:
+def folded(text: str, before: str, path: Path) -> str:
     """Break new lines between the items of what is in brackets, at the outermost level that helps."""
     old, lines = set(before.split("\n")), text.split("\n")
     if all(len(line) <= WIDTH or line in old for line in lines):
         return text
     breaks: dict[int, list[tuple[int, int]]] = defaultdict(list)
 
-    def gather(spot: Spot, depth: int) -> None:
-        for index, child in enumerate(spot.children):
+    def gather(node: Node, depth: int) -> None:
+        for index, child in enumerate(node.children):
             first = child.key or child
-            if index and not spot.indented:
+            if index and not node.indented:
                 breaks[first.line].append((first.start - text.rfind("\n", 0, first.start) - 1, depth))
-            gather(child, depth + (not spot.indented))
+            gather(child, depth + (not node.indented))
 
-    gather(read_source(text, is_json=False), 0)
+    gather(Editor(text, path).root, 0)
     return "\n".join(line if line in old else _fold(line, breaks[at]) for at, line in enumerate(lines, 1))
 
 

@@ -7,6 +7,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+VERSION = re.compile(r"[0-9]+(?:[.][0-9]+)+(?:[.+-]?[A-Za-z][A-Za-z0-9_.+-]*|[+][A-Za-z0-9_.]+)?")
+#: What ``wildcard(name)`` matches.
+WILDCARDS = {
+    "uuid": UUID.pattern,
+    "version": VERSION.pattern,
+    "digits": "[0-9]+",
+    "hex": "[0-9a-f]+",
+    "name": "[^ /]+",
+    "folder": "/.+",
+    "url": "https?://[^ ]+",
+    "text": "(?s:.*)",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Wildcard:
