@@ -15,6 +15,7 @@ from lineproof.engine import environment
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.local.engine import cache_folder, usable_cores
 from lineproof.engine.messages import Discovery, Plan
+from lineproof.engine.remote.engine import HURRIED
 from lineproof.engine.stock.instance import Conditions, Instance
 from lineproof.engine.stock.parser import discover
 from lineproof.engine.stock.project import Project, provider_suite_packages
@@ -28,7 +29,7 @@ from lineproof.scratch import Scratch, require_space
 MOST_LANES = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Job:
     number: int
     scenario: Scenario
@@ -36,6 +37,11 @@ class _Job:
     #: The DAGs as they were when it was submitted.
     found: Discovery
     outcome: Future[Outcome] = field(default_factory=Future)
+
+    @property
+    def hurried(self) -> bool:
+        dag = self.found.dags.get(self.scenario.dag_id)
+        return bool(dag and dag.dagrun_timeout and dag.dagrun_timeout < HURRIED)
 
 
 class StockEngine:
@@ -78,7 +84,7 @@ class StockEngine:
         self._changed = threading.Condition()
         self._queue: list[_Job] = []
         self._lanes: dict[threading.Thread, Instance | None] = {}
-        self._idle = 0
+        self._running: dict[threading.Thread, _Job] = {}
         self._closed = False
 
     def __enter__(self) -> StockEngine:
@@ -140,8 +146,8 @@ class StockEngine:
         self._jobs[job.number] = job
         with self._changed:
             self._queue.insert(0 if urgent else len(self._queue), job)
-            self._changed.notify()
-            if len(self._queue) > self._idle and len(self._lanes) < self._plan.cores:
+            self._changed.notify_all()
+            if len(self._lanes) < min(len(self._queue) + len(self._running), self._plan.cores):
                 lane = threading.Thread(target=self._work, name="stock lane", daemon=True)
                 self._lanes[lane] = None
                 lane.start()
@@ -178,16 +184,23 @@ class StockEngine:
     def _next_job(self, instance: Instance | None) -> _Job | None:
         """Starting an Airflow takes longer than most scenarios, so a lane keeps to its conditions."""
         with self._changed:
-            self._idle += 1
-            self._changed.wait_for(lambda: self._queue or self._closed)
-            self._idle -= 1
+            self._running.pop(threading.current_thread(), None)
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._closed or self._startable())
             if self._closed:
                 return None
             own = instance and instance.conditions
             taken = [other.conditions for other in self._lanes.values() if other]
-            job = min(self._queue, key=lambda job: (job.conditions != own, job.conditions in taken))
+            job = min(self._startable(), key=lambda job: (job.conditions != own, job.conditions in taken))
             self._queue.remove(job)
+            self._running[threading.current_thread()] = job
             return job
+
+    def _startable(self) -> list[_Job]:
+        """A DAG with a short dagrun_timeout runs alone, or it would spend that time waiting for a core."""
+        if any(job.hurried for job in self._running.values()):
+            return []
+        return [job for job in self._queue if not job.hurried] or ([] if self._running else self._queue)
 
     def _fits(self, instance: Instance, job: _Job) -> bool:
         return instance.conditions == job.conditions and instance.found is job.found and instance.reset()
