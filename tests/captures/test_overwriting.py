@@ -44,6 +44,7 @@ def contents(root):
         ("report etl.jsonl -o schemas/cost.json", "it is in schemas"),
         ("report etl.jsonl -o pyproject.toml", "the project's settings"),
         ("report folder -o folder/new.html", "it is in folder"),
+        ("record folder --expected folder/expected", "it is in folder"),
         ("merge spark.jsonl --events-out spark.jsonl", "it is an input"),
         ("merge spark.jsonl --events-out etl.json", "share the ledger etl.ledger.json with etl.jsonl"),
         ("merge etl.jsonl --events-out etl.jsonl.gz", "share the ledger"),

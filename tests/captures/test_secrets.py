@@ -5,6 +5,7 @@ import html
 import json
 import re
 import shlex
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
@@ -15,8 +16,10 @@ from hypothesis import strategies as st
 
 from lineproof.captures import Capture, save
 from lineproof.captures.secrets import Secrets
+from lineproof.model.audit import Audit, TableAccess
 from lineproof.model.ledger import LogRecord, Secret
 from lineproof.model.secrets import environment_secrets, is_sensitive
+from lineproof.rules.names import UNWAIVABLE
 from support.airflow_events import dag_run, execution, facet, ledger, task_run
 from support.datasets import source, table
 from support.projects import lineproof, write_dag, write_expected
@@ -156,7 +159,11 @@ def leaking(text):
         data["job"]["facets"] |= {"sql": facet(query=text), "ownership": facet(owners=[{"name": text}])}
     log = LogRecord("etl", "WARNING", "provider", f"bad {text!r}", exception=text)
     secrets = (Secret("the password of connection db", SECRET),)
-    return Capture.of(dag_run(*task), ledger(execution(log=text), logs=(log,), secrets=secrets))
+    statement = "UPDATE users SET key = '{}'".format(text.replace("'", "''"))
+    audit = Audit("db", "postgres", "db", 5432, "shop", (TableAccess("write", "public", "users", statement),))
+    audited = execution(log=text, audits=(audit, replace(audit, gap=text)))
+    record = ledger(audited, logs=(log,), secrets=secrets, scenario={"audited": ("db",)})
+    return Capture.of(dag_run(*task), record)
 
 
 def unpacked(page):
@@ -199,7 +206,8 @@ def test_no_command_shows_or_writes_a_secret(tmp_path, monkeypatch, cli, command
         finding["rule"] for finding in json.loads(cli("verify", "bad.jsonl", "--format=json")[1])["findings"]
     }
     assert "secret-leak" in rules
-    waivers = " ".join(f"--waive {rule} * known" for rule in rules)
+    assert "UPDATE users SET key = '***'" in cli("verify", "bad.jsonl")[1]
+    waivers = " ".join(f"--waive {rule} * known" for rule in rules - UNWAIVABLE)
     status, out, err = cli(*command.replace("WAIVED", waivers).split())
     assert status < 2 or "--upstream" in command, err
     files = {file: file.read_text() for file in tmp_path.rglob("*.*") if file.suffix != ".jsonl"}

@@ -29,7 +29,7 @@ _SCALARS = {
 }
 # Names and states join the ledger to the events, so only free text is masked.
 _FREE_TEXT = frozenset({"aborted", "operator_checks", "log", "message", "exception", "silenced", "refused"})
-_FREE_TEXT |= {"statement", "problem"}
+_FREE_TEXT |= {"statement", "problem", "gap"}
 
 
 def ledger_path(events: Path | str) -> Path:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lineproof.arguments import past_instant, positive, setting
-from lineproof.captures import Capture, separate
+from lineproof.captures import Capture, check_outputs, separate
 from lineproof.cli.options import add_rule_options, encodable, verify_options
 from lineproof.expected import ExpectedFile
 from lineproof.model.errors import LineproofError
@@ -51,6 +51,7 @@ def execute(args: argparse.Namespace) -> int:
     settings = load_settings()
     options, folder = verify_options(args, settings), args.expected or settings.expected
     dags = [Path(source) for source in args.sources if _holds_dags(Path(source))]
+    check_outputs(folder / "*.yaml", captures=[one for one in args.sources if Path(one) not in dags])
     saved = separate(*(Capture.open(source) for source in args.sources if Path(source) not in dags))
     if saved and not dags and (args.dag or args.timeout or args.logical_date):
         raise LineproofError("--dag, --timeout and --logical-date are for running DAGs, and these are events")
