@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from lineproof.engine.messages import DagFacts
 from lineproof.expected import load
-from lineproof.settings import load_settings
+from lineproof.settings import Settings, load_settings
 from lineproof.suite import Request, source_file
 from lineproof.suite.cases import plan
-from lineproof.suite.impact import Impact, Layout
-from lineproof.suite.project_files import ProjectFiles
+from lineproof.suite.impact import Impact
+from lineproof.suite.layout import Layout
+from lineproof.suite.project_files import ProjectFiles, walk
 from support.projects import write, write_expected
 
 ALL = "all"
@@ -93,10 +94,10 @@ def add_dag(name, text):
 def affected(*changed):
     paths = [Path(name).absolute() for name in changed]
     layout = Layout(Request(), load_settings())
-    files = ProjectFiles(layout.folders, (path for path in paths if not path.exists()))
+    files = ProjectFiles(layout, (path for path in paths if not path.exists()))
     dags = {dag: file for file in files.below(Path("dags")) for dag in files.source(file).dags}
     expected = load(Path("expected_events"))
-    impact = Impact(layout, files, paths, dags.items(), expected)
+    impact = Impact(files, paths, dags.items(), expected)
     cases = list(
         plan({dag: DagFacts(dag, file, file.parent) for dag, file in dags.items()}, expected, whole=True)
     )
@@ -181,6 +182,21 @@ def test_a_dag_that_computes_what_it_uses_is_run(project, text, changed):
     assert "doubt" in affected(changed)
 
 
+def test_words_that_only_resemble_a_file_bring_no_dependency(project):
+    write(project / "tests/shop.py", "import include.money")
+    write(project / "expected_events/sql/nested.yaml", "dag: nested\ndescription: like money.py")
+    write(project / "tools/settings.json", '"money.py"')
+    add_dag("doubt", f'Op("shop.public.orders", "sql", "{project.name}", folder.iterdir())')
+    add_dag("nested", "")
+    (project / "expected_events/nested.yaml").unlink()
+    assert affected("include/money.py") == "imports"
+
+
+def test_a_plugin_that_imports_computed_names_affects_everything(project):
+    write(project / "plugins/loader.py", "import_module(name)")
+    assert affected("include/money.py") == ALL
+
+
 def test_a_deleted_module_affects_those_that_imported_it(project):
     (project / "include/currencies.py").unlink()
     assert affected("include/currencies.py") == "imports"
@@ -196,9 +212,7 @@ def test_links_are_followed(project):
 def test_environments_and_the_output_of_dbt_are_not_the_projects_files(project):
     for name in ("env/pyvenv.cfg", "env/a.py", "dbt/dbt_project.yml", "dbt/target/a.py", "target/a.py"):
         write(project / name, "")
-    assert [path for path in ProjectFiles([project]).found if path.name == "a.py"] == [
-        project / "target/a.py"
-    ]
+    assert [path for path in walk([project])[1] if path.name == "a.py"] == [project / "target/a.py"]
 
 
 @pytest.mark.parametrize(
@@ -227,4 +241,5 @@ def test_imports_are_followed_through_any_graph(tmp_path_factory, edges):
     reached = {0}
     for _ in range(6):
         reached |= {to for start, to in edges if start in reached}
-    assert ProjectFiles([folder]).reach([folder / "m0.py"]) == {folder / f"m{node}.py" for node in reached}
+    files = ProjectFiles(Layout(Request(), Settings(dags=(folder,), python_path=(), file=folder / "x")))
+    assert files.reach([folder / "m0.py"]) == {folder / f"m{node}.py" for node in reached}

@@ -14,7 +14,8 @@ from lineproof.model.scenario import Scenario, Setup
 from lineproof.settings import Settings
 from lineproof.suite import git
 from lineproof.suite.cases import Case
-from lineproof.suite.impact import Impact, Layout, homes
+from lineproof.suite.impact import Impact, homes
+from lineproof.suite.layout import Layout
 from lineproof.suite.project_files import ProjectFiles
 from lineproof.suite.request import Request
 from lineproof.suite.source_file import SOURCE_SUFFIXES
@@ -34,7 +35,7 @@ class Changes:
         self._ref = ref
         self._layout = layout = Layout(request, settings)
         tree = git.compare(layout.root, ref)
-        self._project = ProjectFiles(layout.folders, (path for path in tree.changed if not path.exists()))
+        self._project = ProjectFiles(layout, (path for path in tree.changed if not path.exists()))
         # Git cannot say that a file which it ignores, or which is outside the repository, is unchanged.
         unknown = self._project.below(*layout.own) - tree.tracked
         self._changed = tree.changed.union(file for file in unknown if file.suffix in SOURCE_SUFFIXES)
@@ -84,7 +85,7 @@ class Changes:
         return [f"{relpath(cause)} differs from {self._ref}, and may affect any scenario."] if cause else []
 
     def _impact_on(self, dags: Iterable[tuple[str | None, Path]], expected: Sequence[ExpectedFile]) -> Impact:
-        return Impact(self._layout, self._project, self._changed, dags, expected)
+        return Impact(self._project, self._changed, dags, expected)
 
     @staticmethod
     def _needed(impact: Impact, expected: Sequence[ExpectedFile]) -> set[Path]:

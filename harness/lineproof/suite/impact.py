@@ -14,19 +14,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lineproof.engine.messages import DagFacts
-from lineproof.expected.shared import is_shared
-from lineproof.expected.variants import ENDINGS, base_name
+from lineproof.expected.variants import base_name
 from lineproof.model.scenario import Setup
-from lineproof.settings import Settings
 from lineproof.suite import source_file
 from lineproof.suite.project_files import ProjectFiles, is_output
-from lineproof.suite.request import Request
 
 if TYPE_CHECKING:
     from lineproof.expected import ExpectedFile
     from lineproof.suite.cases import Case
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+_ENTRY_POINTS = re.compile(
+    r"(?:airflow\.plugins|airflow\.policy|apache_airflow_provider)(.*?)(?:\n\[|\Z)", re.DOTALL
+)
+_NAME = re.compile(r"\w[\w.]*")
 _ENVIRONMENT = re.compile(
     r".*(requirements|constraints).*\.(txt|in)|.*\.lock|pyproject\.toml|setup\.(cfg|py)|conftest\.py"
     r"|\.airflowignore|\.env.*|Dockerfile.*"
@@ -39,39 +40,17 @@ _INERT = re.compile(
 )
 
 
-class Layout:
-    """Where a project keeps what. All paths are resolved."""
-
-    def __init__(self, request: Request, settings: Settings) -> None:
-        self.dag_paths = [path.resolve() for path in request.paths or settings.dags]
-        self.dag_folders = [path.parent if path.is_file() else path for path in self.dag_paths]
-        self.expected = (request.expected or settings.expected).resolve()
-        self.plugins = settings.plugins.resolve()
-        self.local_settings = settings.local_settings.resolve() / "airflow_local_settings.py"
-        self.root = (settings.file.parent if settings.file else Path()).resolve()
-        self.config = [*settings.config.values(), *request.config.values()]
-        expected = self.expected.parent if self.expected.is_file() else self.expected
-        #: The folders that hold nothing but the project's sources.
-        self.own = [*self.dag_folders, expected, self.plugins, self.local_settings.parent]
-        self.own += map(Path.resolve, settings.schemas)
-        self.folders = [*self.own, *map(Path.resolve, settings.python_path), self.root]
-
-    def is_expected(self, file: Path) -> bool:
-        return is_shared(file) or (file.suffix.lower() in ENDINGS and file.is_relative_to(self.expected))
-
-
 class Impact:
     """The effect of ``changed``. ``dags`` gives the file of each DAG, as far as that is known."""
 
     def __init__(
         self,
-        layout: Layout,
         project: ProjectFiles,
         changed: Iterable[Path],
         dags: Iterable[tuple[str | None, Path]],
         expected: Iterable[ExpectedFile],
     ) -> None:
-        self._layout = layout
+        self._layout = layout = project.layout
         self._project = project
         self._changed = frozenset(path.resolve() for path in changed if not is_output(path))
         self._expected = list(expected)
@@ -83,7 +62,8 @@ class Impact:
         self._changed_expected = {p for p in self._changed if p in linked or layout.is_expected(p)}
         self._changed_families = set(map(_family, self._changed_expected))
         self._changed_sources = self._changed - self._changed_expected
-        self._significant = any(not _INERT.fullmatch(path.name) for path in self._changed_sources)
+        self._significant = {path for path in self._changed_sources if not _INERT.fullmatch(path.name)}
+        self._data_changed = any(path.suffix != ".py" for path in self._significant)
 
     @cached_property
     def project_wide(self) -> Path | None:
@@ -91,7 +71,12 @@ class Impact:
         project, layout = self._project, self._layout
         manifests = [file for path, file in project.found.items() if path.name in _MANIFESTS]
         texts = (file.read_text(errors="replace") for file in manifests if file.is_file())
-        entry_points = [f"{module}.x" for text in texts for module in re.findall(r"([\w.]+):\w", text)]
+        entry_points = [
+            f"{name}.attribute"
+            for text in texts
+            for group in _ENTRY_POINTS.findall(text)
+            for name in _NAME.findall(group)
+        ]
         loaded = project.reach(
             {layout.local_settings.resolve()}
             | {file for file in project.below(layout.plugins) if file.suffix == ".py"}
@@ -100,7 +85,8 @@ class Impact:
         for path in sorted(self._changed_sources):
             if _ENVIRONMENT.fullmatch(path.name) or path in loaded:
                 return path
-        return None
+        # A plugin that computes what it imports may import anything.
+        return min(self._significant, default=None) if any(project.source(f).opaque for f in loaded) else None
 
     @cached_property
     def used(self) -> set[Path]:
@@ -114,11 +100,9 @@ class Impact:
         if self.project_wide:
             return self.project_wide
         project = self._project
-        for path in sorted(self._changed_sources):
+        for path in sorted(self._significant):
             # Files elsewhere were not read, so any of them may use it too.
-            if not _INERT.fullmatch(path.name) and not (
-                project.complete and path in self.used and path.parent in project.folders
-            ):
+            if not (project.complete and path in self.used and path.parent in project.folders):
                 return path
         return None
 
@@ -149,12 +133,15 @@ class Impact:
             return True
         named = self._project.referred_to(source_file.from_text(_texts(case.scenario.setup))).possible
         files, missing = self.dag_files(case)
-        return (missing and self._significant) or self.touches(files | named)
+        return (missing and bool(self._significant)) or self.touches(files | named)
 
     def touches(self, files: Iterable[Path]) -> bool:
         """Whether these files, or any that they use, have changed."""
         reached = self._project.reach(files)
-        if self._significant and any(self._project.source(file).opaque for file in reached):
+        sources = [self._project.source(file) for file in reached]
+        if self._significant and any(source.opaque for source in sources):
+            return True
+        if self._data_changed and any(source.lists_folders for source in sources):
             return True
         if not reached.isdisjoint(self._changed_sources):
             return True

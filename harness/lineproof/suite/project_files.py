@@ -7,11 +7,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from lineproof.captures.ledger_file import ledger_path
 from lineproof.captures.reading import LEDGER_SUFFIX
 from lineproof.suite import source_file
+from lineproof.suite.layout import Layout
 from lineproof.suite.source_file import SOURCE_SUFFIXES, SourceFile
 
 MOST_FILES = 100_000
@@ -34,6 +36,23 @@ def is_output(file: Path) -> bool:
     return file.name.endswith(LEDGER_SUFFIX) or (file.suffix == ".jsonl" and ledger_path(file).exists())
 
 
+def walk(tops: Iterable[Path]) -> tuple[set[Path], dict[Path, Path]]:
+    """The folders at and below ``tops``, and their files: where each was found, and where that leads."""
+    folders: set[Path] = set()
+    found: dict[Path, Path] = {}
+    for name, subfolders, files in chain.from_iterable(os.walk(top, followlinks=True) for top in tops):
+        folder = Path(name)
+        if (real := folder.resolve()) in folders or len(found) >= MOST_FILES:
+            subfolders.clear()
+            continue
+        folders.add(real)
+        subfolders[:] = sorted(child for child in subfolders if not is_generated(folder / child))
+        for file in files:
+            if not is_output(path := folder / file):
+                found[path] = Path(os.path.realpath(path)) if path.is_symlink() else real / file
+    return folders, found
+
+
 @dataclass(frozen=True, slots=True)
 class Uses:
     """The files that one file uses directly."""
@@ -45,46 +64,37 @@ class Uses:
 
 
 class ProjectFiles:
-    """A snapshot of the files below some folders. All paths that it returns are resolved.
+    """A snapshot of the project's files. ``deleted`` ones can still be referred to.
 
-    ``deleted`` files can still be referred to. ``imports`` are those that parsing has shown.
+    ``imports`` are those that parsing has shown. All paths that it returns are resolved.
     """
 
     def __init__(
         self,
-        folders: Iterable[Path],
+        layout: Layout,
         deleted: Iterable[Path] = (),
         imports: Mapping[Path, frozenset[Path]] | None = None,
     ) -> None:
-        self.folders: set[Path] = set()
+        self.layout = layout
+        self.folders, found = walk(layout.folders)
         #: Each file by the path at which it was found, which may lead through a link.
-        self.found: dict[Path, Path] = {path: path for path in deleted}
-        for folder in folders:
-            self._walk(folder.resolve())
-        self.complete = len(self.found) < MOST_FILES
+        self.found = {**{path: path for path in deleted}, **found}
+        self.complete = len(found) < MOST_FILES
         self._imports = {file.resolve(): used for file, used in (imports or {}).items()}
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         self._by_module: dict[tuple[str, ...], set[Path]] = defaultdict(set)
-        self._data_by_folder: dict[str, set[Path]] = defaultdict(set)
-        self._data: set[Path] = set()
+        self._by_folder: dict[str, set[Path]] = defaultdict(set)
         for path, file in self.found.items():
             self._index(path, file)
+        self._beside_dags = {file for file in self.below(*layout.dag_folders) if self._is_data(file)}
+        self._search_path = [folder.parts for folder in (*layout.folders, layout.root / "src")]
         self._sources: dict[Path, SourceFile] = {}
         self._uses: dict[Path, Uses] = {}
         self._reached: dict[Path, frozenset[Path]] = {}
         self._endings: dict[str, set[Path]] = {}
 
-    def _walk(self, top: Path) -> None:
-        for name, subfolders, files in os.walk(top, followlinks=True):
-            folder = Path(name)
-            if (real := folder.resolve()) in self.folders or len(self.found) >= MOST_FILES:
-                subfolders.clear()
-                continue
-            self.folders.add(real)
-            subfolders[:] = sorted(child for child in subfolders if not is_generated(folder / child))
-            for file in files:
-                if not is_output(path := folder / file):
-                    self.found[path] = Path(os.path.realpath(path)) if path.is_symlink() else real / file
+    def _is_data(self, path: Path) -> bool:
+        return path.suffix != ".py" and not self.layout.is_expected(path)
 
     def _index(self, path: Path, file: Path) -> None:
         self._by_name[path.name].append(path)
@@ -93,10 +103,11 @@ class ProjectFiles:
             # Any folder may be on sys.path.
             for start in range(len(parts)):
                 self._by_module[parts[start:]].add(file)
-        else:
-            self._data.add(file)
-            for name in path.parts[1:-1]:
-                self._data_by_folder[name].add(file)
+        elif self._is_data(path):
+            # The name of the project's own folder, or of one above it, says nothing.
+            common = os.path.commonpath([path, self.layout.root])
+            for name in path.relative_to(common).parts[:-1]:
+                self._by_folder[name].add(file)
 
     def below(self, *places: Path) -> set[Path]:
         """The files at or below these paths."""
@@ -131,23 +142,24 @@ class ProjectFiles:
 
     def referred_to(self, source: SourceFile) -> Uses:
         certain = {file for name in source.imports for file in self._modules(name)}
-        possible = set(self._data) if source.lists_folders else set()
+        possible = set(self._beside_dags) if source.lists_folders else set()
         for word in source.words:
             *folders, name = word.rstrip("/").split("/")
             certain.update(self._named(folders, name))
-            possible.update(self._data_by_folder.get(name, ()))
+            possible.update(self._by_folder.get(name, ()))
             if computed := _COMPUTED_PART.match(name):
                 possible.update(self._ending_in(name[computed.end() :]))
             elif name.startswith((".", "_", "-")):
                 possible.update(self._ending_in(name))
             elif "." in word and word[word.rindex(".") :] not in SOURCE_SUFFIXES:
-                possible.update(self._modules(tuple(word.split("."))))  # "include.callbacks.alert"
+                for folder in self._search_path:  # "include.callbacks.alert"
+                    possible.update(self._modules((*folder, *word.split(".")), len(folder)))
         return Uses(frozenset(certain), frozenset(certain | possible))
 
-    def _modules(self, name: tuple[str, ...]) -> Iterator[Path]:
-        """A module, and the packages that it is in."""
-        if name[0] not in _FRAMEWORKS:
-            for end in range(len(name)):
+    def _modules(self, name: tuple[str, ...], top: int = 0) -> Iterator[Path]:
+        """A module, and the packages that it is in. The parts before ``top`` are those of a folder."""
+        if name[top] not in _FRAMEWORKS:
+            for end in range(top, len(name)):
                 yield from self._by_module.get(name[: end + 1], ())
 
     def _named(self, folders: list[str], name: str) -> Iterator[Path]:
@@ -159,5 +171,6 @@ class ProjectFiles:
     def _ending_in(self, ending: str) -> set[Path]:
         if ending not in self._endings:
             names = (name for name in self._by_name if name.endswith(ending)) if "." in ending[:-1] else ()
-            self._endings[ending] = {self.found[path] for name in names for path in self._by_name[name]}
+            paths = (path for name in names for path in self._by_name[name])
+            self._endings[ending] = {self.found[path] for path in paths if not self.layout.is_expected(path)}
         return self._endings[ending]

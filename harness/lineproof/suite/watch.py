@@ -14,8 +14,9 @@ from lineproof.model.findings import Verdict
 from lineproof.model.scenario import Scenario
 from lineproof.suite import kept
 from lineproof.suite.cases import Case
-from lineproof.suite.impact import Impact, Layout, homes
-from lineproof.suite.project_files import ProjectFiles, is_generated, is_output
+from lineproof.suite.impact import Impact, homes
+from lineproof.suite.layout import Layout
+from lineproof.suite.project_files import ProjectFiles, is_generated, is_output, walk
 from lineproof.suite.source_file import CODE_SUFFIXES, SOURCE_SUFFIXES
 from lineproof.suite.suite import Suite
 
@@ -108,12 +109,12 @@ class Watcher:
     def _scan(self) -> None:
         self._layout = Layout(self.suite.request, self.suite.settings)
         deleted = (path for path in self._pending if not path.exists())
-        self._project = ProjectFiles(self._layout.folders, deleted, self.suite.discovery.imports)
+        self._project = ProjectFiles(self._layout, deleted, self.suite.discovery.imports)
 
     def _impact(self) -> Impact:
         found = self.suite.discovery
         dags = homes(found.dags, found.errors)
-        return Impact(self._layout, self._project, self._pending, dags, self.suite.files)
+        return Impact(self._project, self._pending, dags, self.suite.files)
 
     def _note(self, case: Case, capture: Capture | None) -> None:
         self._verdicts[case.name] = self.suite.judge(case, capture)
@@ -178,8 +179,8 @@ class _Folders:
         paths, self._missed = self._missed or next(self._batches), set()
         new = [path for path in paths - self._folders if path.is_dir() and not is_generated(path)]
         if new:
-            self.follow(self._folders | ProjectFiles(new).folders)
-            paths |= set(ProjectFiles(new).found)
+            self.follow(self._folders | walk(new)[0])
+            paths.update(walk(new)[1])  # saved before the folder was watched
         return paths
 
 
