@@ -72,7 +72,7 @@ def _watch(suite: Suite, args: argparse.Namespace) -> int:
     from lineproof.suite.watch import Watcher
 
     def reopen() -> Suite:
-        settings = load_settings()
+        settings = suite.request.settings()
         return Suite(suite.request, settings, verify_options(args, settings))
 
     watcher = Watcher(suite, reopen, lambda verdict: _progress(args, verdict))

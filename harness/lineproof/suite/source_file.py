@@ -21,7 +21,7 @@ _JINJA_INCLUDE = re.compile(r"\{%-?\s*include")  # not the folder of that name
 _TRIGGERS_ANY = re.compile(r"""trigger_dag\b|dags trigger|/dagRuns|trigger_dag_id["':]""")
 _PRODUCES_ASSETS = re.compile(r"outlet|@asset|(?:asset|dataset)s?/events")
 _ASSETS = re.compile(r"Asset|Dataset|asset")
-_COMPUTED_SCHEDULE = re.compile(r"""\b(?:schedule|timetable)\b(?!\s*=\s*(?:None|["']|timedelta))""")
+_COMPUTED_SCHEDULE = re.compile(r"""\b(?:schedule|timetable)(?:["':]|\s*=(?!\s*(?:None|["']|timedelta)))""")
 _IMPORTS_BY_NAME = frozenset({"import_module", "__import__", "import_string", "run_module"})
 _RUNS_ANY_CODE = frozenset(
     {"exec", "eval", "spec_from_file_location", "SourceFileLoader", "run_path", "DagBag", "walk_packages"}
