@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import sys
 import traceback
@@ -18,6 +19,12 @@ from lineproof.engine.messages import DagFacts
 
 _OPERATOR = "OpenLineageTestOperator"
 _ARGUMENTS = ("event_templates", "event_count_assertions")
+# Those that lineproof applies, those that change no verdict, and those of older releases.
+_KNOWN_ARGUMENTS = frozenset(
+    {*_ARGUMENTS, "file_path", "env"}
+    | {"event_sort_fn", "fail_fast", "clear_variables"}
+    | {"allow_duplicate_events", "allow_duplicate_events_regex", "multiple_events"}
+)
 _ANSWERS = "env_answers"
 
 #: Where each of the operator's tasks was made, by DAG and task id.
@@ -67,7 +74,13 @@ def _disarm_the_operator() -> None:
 
 
 def operator_class(task: Any) -> Any:
-    return next((kind for kind in type(task).__mro__ if kind.__name__ == _OPERATOR), None)
+    """The provider's class, if the task is of it. A subclass may have the same name."""
+    own = task.operator_class if _is_mapped(task) else type(task)
+    return next((kind for kind in reversed(getattr(own, "__mro__", ())) if kind.__name__ == _OPERATOR), None)
+
+
+def _is_mapped(task: Any) -> bool:
+    return hasattr(task, "partial_kwargs")
 
 
 def with_variables(transport: Mapping[str, object], dags: Iterable[DagFacts]) -> dict[str, object]:
@@ -84,11 +97,40 @@ def operator_checks(dag: Any, events: Mapping[str, list[Any]]) -> tuple[str, ...
     checks = []
     for task in dag.tasks:
         if kind := operator_class(task):
-            arguments = _arguments(dag, task)
+            arguments = _arguments(dag, task) | _unsupported(task, kind)
             if answers := operator_env.answers(task, kind, _templates(arguments), events):
                 arguments[_ANSWERS] = answers
             checks.append(json.dumps(arguments, default=repr))
     return tuple(checks)
+
+
+def _unsupported(task: Any, kind: type) -> dict[str, Any]:
+    """What the task would check that lineproof does not, since it disarms the operator."""
+    if _is_mapped(task):
+        return {"mapped": True}
+    classes = type(task).__mro__
+    own = _parameters(kind)
+    others = {name for other in classes if other is not kind for name in _parameters(other)} - own.keys()
+    unknown = [
+        name
+        for name, value in task._BaseOperator__init_kwargs.items()
+        if name not in _KNOWN_ARGUMENTS and name not in others and not name.startswith("_airflow")
+        if name not in own or value != own[name].default
+    ]
+    methods = [name for name, value in vars(kind).items() if callable(value) and not name.startswith("__")]
+    overridden = [
+        f"{subclass.__name__}.{name}"
+        for subclass in classes[: classes.index(kind)]
+        for name in methods
+        if name in vars(subclass)
+    ]
+    return {
+        key: names for key, names in (("unknown_arguments", unknown), ("overridden", overridden)) if names
+    }
+
+
+def _parameters(kind: type) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(vars(kind)["__init__"]).parameters if "__init__" in vars(kind) else {}
 
 
 def needs_events(dag: DagFacts) -> bool:
@@ -120,7 +162,7 @@ def _arguments(dag: Any, task: Any) -> dict[str, Any]:
         arguments["event_count_assertions"] = {task.allow_duplicate_events_regex: ">=1"}
     elif getattr(task, "allow_duplicate_events", False) or getattr(task, "multiple_events", False):
         arguments["event_count_assertions"] = {".*": ">=1"}
-    if task.file_path:
+    if getattr(task, "file_path", None):
         file = Path(task.file_path).absolute()
         arguments["file_path"] = str(file)
         # With its text in the ledger, a saved capture can be verified on another machine.

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from lineproof.expected.document import Table, listed, plain, suggestion
+from lineproof.expected.document import Table, did_you_mean, listed, plain, suggestion
 from lineproof.expected.model import BLOCKS, COORDINATES, CheckSet, EventCount, EventTemplate, SharedFile
 from lineproof.expected.template.compiling import compile_template, variables_used
 from lineproof.expected.template.counts import parse_count
@@ -79,8 +79,7 @@ class CheckReader:
             if name in BUILT_IN or name in HELPERS:
                 raise LineproofError(f"{name!r} is built in. Give the variable another name", table.at(name))
             if self._words is not None and name not in self._words:
-                advice = suggestion(name, {*other_keys, *self._words})
-                advice = advice if advice.startswith("Did") else "Use it or remove it."
+                advice = did_you_mean(name, {*other_keys, *self._words}) or "Use it or remove it."
                 raise LineproofError(f"no template uses the variable {name!r}. {advice}", table.at(name))
 
     def _variables(self, table: Table) -> dict[str, Any]:

@@ -97,12 +97,18 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A question that offers the closest of the known words, if one is close."""
+    spellings = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), spellings, n=1)
+    return f"Did you mean {spellings[close[0]]!r}?" if close else None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest of the known words, or else all of them."""
-    spellings = {name.lower(): name for name in known}
-    if close := get_close_matches(word.lower(), spellings, n=1):
-        return f"Did you mean {spellings[close[0]]!r}?"
-    return f"Choose from: {', '.join(sorted(spellings.values()))}." if spellings else "There are none."
+    names = list(dict.fromkeys(known))
+    choices = f"Choose from: {', '.join(sorted(names))}." if names else "There are none."
+    return did_you_mean(word, names) or choices
 
 
 def read_text(path: Path) -> str:
@@ -110,6 +116,8 @@ def read_text(path: Path) -> str:
         raise LineproofError(f"an expected file may hold at most {MAX_BYTES >> 20} MB", Location(str(path)))
     try:
         return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise LineproofError(f"cannot be read: {error.strerror}", Location(str(path))) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise LineproofError("is not UTF-8 text. Save it as UTF-8", Location(str(path), line)) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,14 @@ from lineproof.model.versions import release
 __all__ = ["ENDINGS", "dag_named_in", "families", "find_files", "load", "one_for_each_scenario"]
 
 _OTHER_FILES = (LEDGER_SUFFIX, ".schema.json", ".consumer.yaml")
+_NEVER_EXPECTED = (LEDGER_SUFFIX, ".md", ".rst", ".py", ".pyc", ".jsonl", ".ndjson", ".gz", ".html", ".log")
+_BACKUP = re.compile(r"^#|(~|#|\.bak|\.orig)$")
+# The top-level keys in YAML, the same in JSON, or a flat file's list of events.
+_EXPECTATIONS = re.compile(
+    r"""^dag:[ ]+["'\w] | ^(runs|events|bindings|all_runs|all_tasks|all_dags|connections|stubs):
+    | \A\s*\{ [^{]* "(dag"\s*:\s*"|runs"\s*:\s*\[) | \A\s*\[\s*\{ [\s\S]* "eventType" """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def find_files(path: Path) -> list[Path]:
@@ -41,9 +50,29 @@ def find_files(path: Path) -> list[Path]:
                 pending.insert(0 if child.is_symlink() else len(pending), child)
             elif not child.exists():
                 raise LineproofError("is a broken link. Fix it or remove it", Location(str(child)))
-            elif child.suffix.lower() in ENDINGS and not child.name.endswith(_OTHER_FILES):
+            elif child.suffix.lower() in ENDINGS and not child.name.lower().endswith(_OTHER_FILES):
+                if not child.is_file():
+                    raise LineproofError("is not a regular file", Location(str(child)))
                 files.append(child)
+            elif _is_misnamed(child):
+                advice = f"End it in {', '.join(ENDINGS)}, or begin it with a dot to have it skipped"
+                message = f"looks like an expected file, but its name is not that of one. {advice}"
+                raise LineproofError(message, Location(str(child)))
     return sorted(files)
+
+
+def _is_misnamed(path: Path) -> bool:
+    """Whether a file that would be skipped holds expectations. A backup beside its original does not."""
+    original = _BACKUP.sub("", path.name)
+    if path.name.lower().endswith(_NEVER_EXPECTED) or not path.is_file():
+        return False
+    if original not in ("", path.name) and path.with_name(original).exists():
+        return False
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return _EXPECTATIONS.search(file.read(1 << 16)) is not None
+    except OSError as error:
+        raise LineproofError(f"cannot be read: {error.strerror}", Location(str(path))) from None
 
 
 def _children(folder: Path) -> list[Path]:

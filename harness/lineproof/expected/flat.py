@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from lineproof.expected.document import Items, Table, suggestion
+from lineproof.expected.document import Items, Table, did_you_mean, suggestion
 from lineproof.expected.model import EVENT_TYPES
 from lineproof.expected.template.counts import ONE, Count, parse_count
 from lineproof.expected.template.expressions import compile_expression, is_expression
@@ -47,7 +47,7 @@ class Pool:
             if "$count" in template:
                 self.given = template["$count"], template.at("$count")
             for key in template:
-                if key.startswith("$") and "Did" in (advice := suggestion(key, ["$absent"])):
+                if key.startswith("$") and (advice := did_you_mean(key, ["$absent"])):
                     raise LineproofError(f"unknown keyword {key!r}. {advice}", template.at(key))
             self.templates.append(_respelled(template.without("$count"), template.place))
         if self.absent and self.templates:

@@ -263,6 +263,8 @@ class SharedFile:
     variables: Mapping[str, Any] = field(default_factory=dict)
     #: Every word of its expressions, so that a file's variable does not count as unused.
     words: frozenset[str] = frozenset()
+    #: The fields that its checks expect to be there, each after the name of its parent.
+    demanded: frozenset[tuple[str, str]] = frozenset()
     not_emitted: tuple[NotEmitted, ...] = ()
     lineage: tuple[Assertion, ...] = ()
     #: As in `ExpectedFile`.

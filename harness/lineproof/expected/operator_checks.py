@@ -28,7 +28,7 @@ def from_operator(
     ``event_count_assertions``, with the ``file`` and ``line`` where the DAG makes it. ``file_text``, where it
     is given, stands in for the file's content, so that a capture can be verified away from the file.
     ``env_answers`` holds what the operator's own Jinja ``env`` made of the expressions that need it.
-    ``unknown_arguments`` and ``own_execute`` name what lineproof cannot check; they become ``unsupported``.
+    ``unknown_arguments``, ``overridden`` and ``mapped`` name what lineproof cannot check.
     ``event_sort_fn``, ``fail_fast`` and ``clear_variables`` change no verdict, and are not read.
     """
     try:
@@ -64,8 +64,10 @@ def from_operator(
 def _unsupported(arguments: Mapping[str, Any]) -> Iterator[str]:
     for name in listed(arguments.get("unknown_arguments") or []):
         yield f"lineproof does not know OpenLineageTestOperator's argument {name!r}, so it was not applied"
-    if subclass := arguments.get("own_execute"):
-        yield f"{subclass} has its own execute(), which lineproof does not run, so its checks were not made"
+    for method in listed(arguments.get("overridden") or []):
+        yield f"{method}() overrides OpenLineageTestOperator's, and lineproof cannot see what it checks"
+    if arguments.get("mapped"):
+        yield "the OpenLineageTestOperator is mapped, so its templates are not known and were not checked"
 
 
 def _answered(value: Any, answers: Mapping[str, Any]) -> Any:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lineproof.expected import sections
+from lineproof.expected import negative_checks, sections
 from lineproof.expected.checks import words_in_expressions
 from lineproof.expected.document import Items, Table, listed, parse
 from lineproof.expected.entries import EntryReader
@@ -110,6 +110,7 @@ def read(document: Any, path: Path, versions: Versions, shared: SharedFile = _NO
     if dag and file.closed and all(subject.job != dag for subject in named):
         file = replace(file, runs=(entries.own_dag_run(), *file.runs))
     entries.check_shared(file.runs, document)
+    negative_checks.check_file(file, document)
     return file
 
 

@@ -7,7 +7,7 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any
 
-from lineproof.expected.document import Table, plain, suggestion
+from lineproof.expected.document import Table, did_you_mean, plain, suggestion
 from lineproof.expected.model import BLOCKS, COORDINATES, EVENT_TYPES, LOOP_FACTS
 from lineproof.expected.template.compiling import KEYWORDS
 from lineproof.model.errors import LineproofError
@@ -338,8 +338,8 @@ def _explain(document: Table, root: Schema, error: Any) -> LineproofError:
     shown = shown if len(shown) <= 60 else "a list" if isinstance(value, list) else f"{shown[:57]}..."
     advice = ""
     if "examples" in schema and isinstance(value, str):
-        advice = suggestion(value, schema["examples"])
+        advice = did_you_mean(value, schema["examples"]) or ""
     elif schema["title"].startswith("text") and type(value) in (int, float, bool):
         advice = "Put it in quotes."
-    advice = "" if advice.startswith("Choose") or not advice else f". {advice}"
+    advice = advice and f". {advice}"
     return LineproofError(f"{name} must be {schema['title']}, not {shown}{advice}", place)

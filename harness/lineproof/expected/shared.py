@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lineproof.expected import sections
+from lineproof.expected import negative_checks, sections
 from lineproof.expected.checks import CheckReader, words_in_expressions
 from lineproof.expected.document import Table, listed, parse, read_text
 from lineproof.expected.model import SharedFile
@@ -73,7 +73,7 @@ def read_shared(document: Any, path: Path, versions: Versions) -> SharedFile:
     validate(resolved, shared=True)
     checks = CheckReader(resolved, None, SharedFile())
     source = setup_source(resolved, versions, shared=True)
-    return SharedFile(
+    shared = SharedFile(
         path,
         setup=read_setup(source),
         setup_source=source,
@@ -88,7 +88,10 @@ def read_shared(document: Any, path: Path, versions: Versions) -> SharedFile:
         ),
         lineage=tuple(found for item in versions.items(resolved, "lineage") for found in _assertions(item)),
         undecided=tuple(versions.undecided),
+        demanded=frozenset(negative_checks.demanded_fields(document)),
     )
+    negative_checks.check_shared(shared)
+    return shared
 
 
 def _assertions(table: Table) -> Iterator[Assertion]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from lineproof.expected.document import Table, suggestion
+from lineproof.expected.document import Table
+from lineproof.expected.event_fields import find_mistake
 from lineproof.expected.interpolation import interpolate
 from lineproof.expected.model import EVENT_TYPES, ExpectedFile, RunExpectation, SharedFile
+from lineproof.expected.negative_checks import fields_of
 from lineproof.expected.schema import SETUP_KEYS
 from lineproof.expected.template import templates as t
 from lineproof.expected.template.counts import Count
@@ -18,12 +20,6 @@ from lineproof.model.findings import Finding, Location, Severity
 from lineproof.model.runs import TERMINAL
 from lineproof.model.values import KeyPath, path_text, strings
 
-#: The keys that the OpenLineage spec gives an event, its run and its job.
-_KEYS: dict[KeyPath, tuple[str, ...]] = {
-    (): ("eventTime", "eventType", "producer", "schemaURL", "run", "job", "inputs", "outputs"),
-    ("run",): ("runId", "facets"),
-    ("job",): ("name", "namespace", "facets"),
-}
 _ANY_NUMBER = Count(0, None)
 
 
@@ -54,7 +50,7 @@ def _check_template(
         yield _cannot_fail("this template checks only that the event is there", template.location, "warning")
     else:
         yield _cannot_fail("this template checks no value", template.location)
-    yield from _unknown_keys(template, ())
+    yield from _impossible_paths(template)
 
 
 def check_file(file: ExpectedFile, conditional: Collection[Location]) -> Iterator[Finding]:
@@ -134,23 +130,12 @@ def _passes_all(template: t.Template) -> bool:
     )
 
 
-def _unknown_keys(template: t.Template, at: KeyPath) -> Iterator[Finding]:
-    if not isinstance(template, t.Fields):
-        return
-    for path, child in template.fields:
-        steps = (*at, *path.steps)
-        for depth in range(len(at), min(len(steps), 2)):
-            known = _KEYS.get(steps[:depth])
-            if known and steps[depth] not in known:
-                message = (
-                    f"no event has {path_text(steps[: depth + 1])}. {suggestion(str(steps[depth]), known)}"
-                )
-                absent = isinstance(child, t.IfPresent) or (
-                    isinstance(child, t.Value) and child.value is MISSING
-                )
-                yield (_cannot_fail if absent else _cannot_match)(message, child.location)
-        if steps in _KEYS:
-            yield from _unknown_keys(child, steps)
+def _impossible_paths(template: t.Template) -> Iterator[Finding]:
+    reported: set[KeyPath] = set()
+    for path, check in fields_of(template):
+        if (mistake := find_mistake(path)) and mistake.kind == "impossible" and mistake.path not in reported:
+            reported.add(mistake.path)
+            yield _cannot_match(f"no event has {path_text(mistake.path)}. {mistake.advice}", check.location)
 
 
 def _row(row: RunExpectation) -> Iterator[Finding]:

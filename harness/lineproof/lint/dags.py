@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lineproof.expected.document import suggestion
+from lineproof.expected.document import did_you_mean
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location
 
@@ -48,12 +48,11 @@ class DagNames:
 
     def check(self, dag: str, file: Path) -> Iterator[Finding]:
         if dag not in self._words and not any(re.fullmatch(pattern, dag) for pattern in self._patterns):
-            advice = suggestion(dag, self._words)
             yield Finding(
                 "no-such-dag",
                 f"no file in {', '.join(map(str, self._paths))} names the DAG {dag!r}",
                 location=Location(str(file), 1),
-                hint=advice if advice.startswith("Did") else "Add the DAG, or delete this file.",
+                hint=did_you_mean(dag, self._words) or "Add the DAG, or delete this file.",
             )
 
 
