@@ -85,7 +85,13 @@ all_dags:
     run.facets.airflowState:
       dagRunState: "{{ dag_run.state }}"
       tasksState: {$length: ">=1"}
-      tasksDuration: {$when: {provider: ">=2.7"}, $value: {$every: "{{ result >= 0 }}"}}
+      tasksDuration:
+        $when: {provider: ">=2.7"}
+        $every:
+          $cases:
+            # On SQLite these releases count the seconds twice, which is negative as the minute changes.
+            - {$when: {airflow: ">=3,<3.4"}, $value: "{{ is_number(result) }}"}
+            - {$value: "{{ result >= 0 }}"}
   complete:
     run.facets.errorMessage: null
   fail:

@@ -32,7 +32,8 @@ def test_links(page):
 def test_the_readme_lists_every_page_and_shows_a_real_file():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
-    assert block("README.md", "yaml") == (ROOT / "expected_events/mapping/mapped_group.yaml").read_text()
+    text = (ROOT / "expected_events/mapping/mapped_group.yaml").read_text()
+    assert block("README.md", "yaml") == text.partition("known_bugs:")[0]
 
 
 def test_the_documented_defaults_are_the_defaults(tmp_path, monkeypatch):

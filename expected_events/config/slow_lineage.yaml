@@ -4,6 +4,6 @@ config: {openlineage.execution_timeout: 1}
 runs:
   - {task: slow, absent: both of its events take too long}
 logs:
-  - {level: WARNING, contains: expired and will be terminated, task: slow, count: 2}
+  - {level: WARNING, matches: "OpenLineage process .* expired", task: slow, count: 2}
 waivers:
   - {rule: execution-without-run, task: slow, reason: losing the events is what the option asks for}

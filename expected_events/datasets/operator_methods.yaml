@@ -20,3 +20,5 @@ runs:
 logs:
   - {level: WARNING, contains: the lineage fails on purpose, task: broken, count: 1}
   - {level: WARNING, contains: non-valid metadata, task: broken}
+known_bugs:
+  - {rule: field-mismatch, task: broken, path: inputs, provider: "<2.11", reason: a method that gives nothing hides the inlets}

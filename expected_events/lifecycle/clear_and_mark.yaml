@@ -13,3 +13,5 @@ runs:
   - {task: load, when: {airflow: "<3"}, ends: FAIL, counts: {START: 1, FAIL: 1, COMPLETE: 0}}
   - task: publish
     each: [{clear_number: 1, try: 1}, {clear_number: 2, try: 2}]
+known_bugs:
+  - {rule: runid-reused, provider: "<2", reason: a cleared DAG run keeps its runId}

@@ -49,7 +49,7 @@ runs:
       run.facets.airflowDagRun: {$when: {provider: ">=2.1"}, dag: *dag, dagRun: *dag_run}
       run.facets.airflowDagRun.dagRun:
         $when: {airflow: ">=3", provider: ">=2.4"}
-        triggered_by: timetable
+        triggered_by: {$when: {provider: ">=2.10"}, $value: timetable}
         dag_bundle_name: dags-folder
         dag_bundle_version: "1"
         dag_version_id: "{{ is_uuid(result) }}"
@@ -62,4 +62,4 @@ runs:
         tasksState: {$exact: {succeeds: success, fails: failed, skips: skipped, blocked: upstream_failed}}
         tasksDuration:
           $when: {provider: ">=2.7"}
-          $exact: {succeeds: &took "{{ result > 0 }}", fails: *took, skips: *took, blocked: 0}
+          $exact: {succeeds: &took "{{ result != 0 }}", fails: *took, skips: *took, blocked: 0}

@@ -7,3 +7,5 @@ runs:
       run.facets.airflow.taskInstance.map_index: "{{ map_index }}"
 bindings:
   - {runs: {task: per_region.fetch}, ends_before: {task: per_region.store}, per: map_index}
+known_bugs:
+  - {rule: runid-reused, provider: "<2", reason: map indexes share a runId}

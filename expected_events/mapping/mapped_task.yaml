@@ -12,3 +12,5 @@ runs:
       run.facets.airflow.taskInstance: {map_index: "{{ map_index }}", try_number: "{{ try }}"}
 bindings:
   - {runs: {task: square}, ends_before: {task: total}}
+known_bugs:
+  - {rule: runid-reused, provider: "<2", reason: map indexes share a runId}

@@ -28,7 +28,7 @@ known_bugs:
   - rule: field-mismatch
     task: upload
     path: run.facets.airflow.task.executor_config.api_key
-    provider: ">=1.10"
+    provider: ">=1.12"
     reason: the redactor masks the attributes of the `airflow` facet's objects, but their items are sent
   - rule: field-mismatch
     task: upload
