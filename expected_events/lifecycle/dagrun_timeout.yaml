@@ -10,4 +10,5 @@ runs:
         $cases:
           - {$when: {airflow: ">=3.2"}, $value: timed_out}
           - {$value: ""}      # the scheduler gives the listener no reason
-      run.facets.airflowState.tasksState: {unlucky: skipped}
+      # The provider reads the states in another process, which races the scheduler's commit of the timeout.
+      run.facets.airflowState.tasksState: {unlucky: "{{ result in ['skipped', 'up_for_retry'] }}"}

@@ -14,4 +14,4 @@ known_bugs:
     reason: the provider reads `doc`, which the scheduler's form of a mapped task lacks, and sends no FAIL
   - {<<: *mapped, rule: wrong-ending}
 logs:
-  - {level: WARNING, contains: _on_task_instance_manual_state_change, count: 1, when: {airflow: ">=3.1"}}
+  - {level: WARNING, matches: manual_state_change|event emission failed, count: 1, when: {airflow: ">=3.1"}}

@@ -6,7 +6,7 @@ runs:
       job.facets.sourceCode.sourceCode: >-
         true default macros.parent {{ event.run.runId }} default/macros.parent/{{ event.run.runId }}
   - task: root
-    when: {provider: ">=2.9"}
+    when: {provider: ">=2.8"}
     every_event:
       job.facets.sourceCode.sourceCode: >-
         true default macros {{ event.run.facets.parent.run.runId }}

@@ -1,5 +1,6 @@
 """Real provider bugs, live: each fails on the release that had it, and passes on the one that fixed it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -51,8 +52,11 @@ def test_a_deferred_task_may_start_twice(lineproof_on):
     assert lineproof_on("3.3", "2.20.2", *run("deferred-repeats-start")) == (0, {})
 
 
-def test_the_loop_example_says_that_iterations_share_runids(lineproof_on):
-    example = (ROOT / "dags/loops/task_loop.py", "--expected", ROOT / "expected_events/loops/task_loop.yaml")
+def test_the_loop_example_says_that_iterations_share_runids(lineproof_on, tmp_path):
+    declared = (ROOT / "expected_events/loops/task_loop.yaml").read_text()
+    undeclared = tmp_path / "task_loop.yaml"
+    undeclared.write_text(re.sub(r"known_bugs:\n.*\n", "", declared))
+    example = (ROOT / "dags/loops/task_loop.py", "--expected", undeclared)
     status, errors = lineproof_on("3.4", "2.20.3", "run", *example)
     assert status == 1
     assert any("iterations share" in finding["message"] for finding in errors["runid-reused"])
