@@ -45,6 +45,12 @@ def test_a_wrapper_gets_the_original_and_is_logged(kind, log):
     ]
 
 
+def test_a_wrapped_method_of_an_instance_is_still_bound(kind):
+    instance = kind()
+    patches.wrap(instance, "inherited")(lambda original: original() + 10)
+    assert (instance.inherited(), instance.inherited.__self__) == (11, instance)
+
+
 def test_a_shortcut_that_fails_halfway_is_undone_and_noted(kind, log):
     def halfway():
         patches.replace(kind, "inherited", None)

@@ -41,13 +41,17 @@ _READ_ON_USE = frozenset(
     for key in (
         "config_path",
         "custom_run_facets",
+        "dag_state_change_process_pool_size",
         "debug_mode",
         "disable_source_code",
         "disabled_for_operators",
         "emission_policy",
+        "execute_in_thread",
         "execution_timeout",
         "include_full_task_info",
         "selective_enable",
+        "spark_inject_parent_job_info",
+        "spark_inject_transport_info",
     )
 )
 

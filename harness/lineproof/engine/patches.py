@@ -10,8 +10,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
-from inspect import ismodule
+from inspect import ismethod, ismodule
 from pathlib import Path
+from types import MethodType
 from typing import Any, Literal, NamedTuple
 
 from lineproof.lines import append_line, read_lines
@@ -72,7 +73,9 @@ def wrap(owner: object, name: str) -> Callable[[Callable[..., Any]], None]:
         def call(*args: Any, **kwargs: Any) -> Any:
             return wrapper(original, *args, **kwargs)
 
-        replace(owner, name, call)
+        # An instance's method stays a bound method: Airflow 3.0.0 reads `__func__` of its executor's.
+        bound = MethodType(lambda _, /, *args, **kwargs: call(*args, **kwargs), owner)
+        replace(owner, name, bound if ismethod(original) else call)
 
     return apply
 

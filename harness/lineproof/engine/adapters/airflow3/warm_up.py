@@ -16,9 +16,12 @@ LAZY_IMPORTS = (
     "airflow.callbacks.database_callback_sink",
     "airflow.providers.common.compat.lineage.hook",
     "airflow.providers.common.sql.hooks.lineage",
+    "airflow.sdk._shared.logging.factory",
     "airflow.sdk._shared.logging.remote",
     "airflow.sdk.definitions.asset.metadata",
     "airflow.sdk.definitions.connection",
+    "airflow.sdk.definitions.retry_policy",
+    "airflow.sdk.execution_time.task_mapping",
     "anyio._backends._asyncio",
     "jinja2.ext",
     "uvicorn.lifespan.on",
@@ -27,6 +30,7 @@ LAZY_IMPORTS = (
 # Nobody reads what these say about a scenario that goes well, and rendering it takes a tenth of its time.
 _CHATTY = (
     "airflow.api_fastapi",
+    "airflow.dag_processing.bundles",
     "airflow.executors",
     "airflow.jobs",
     "airflow.models",
