@@ -30,14 +30,15 @@ def test_lineproof_run_passes_it(provider_suite, workdir):  # noqa: F811
     assert status == 0, output
     verdict = json.loads(output[output.index("\n{") :])
     assert Counter(scenario["status"] for scenario in verdict["scenarios"]) == {"passed": 41}
-    assert Counter(finding["rule"] for finding in verdict["findings"]) == {
+    causes = {(finding["rule"], finding["scenario"]) for finding in verdict["findings"]}
+    assert Counter(rule for rule, _ in causes) == {
         "field-mismatch": 5,
         "invalid-event": 4,
         "duplicate-dataset": 1,
         "extraction-error": 1,
         "provider-warning": 1,
     }
-    assert all(f["hint"].startswith("A known mistake in the provider's suite") for f in verdict["findings"])
+    assert all(f["hint"].startswith("A known bug: the provider's suite") for f in verdict["findings"])
 
 
 def test_pytest_collects_it_and_fails_what_is_wrong(provider_suite, workdir):  # noqa: F811

@@ -1,4 +1,8 @@
 import json
+import os
+import pty
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -178,3 +182,18 @@ def test_an_annotation_is_on_the_expected_files_line_from_the_repositorys_root(t
         "etl.load, iteration 2, map index 1, try 3: the value differs%0A"
     )
     assert "actual:   100%25%0A" in annotation
+
+
+def test_progress_shows_on_a_terminal_only():
+    script = (
+        "from lineproof.output.text.progress import progress\n"
+        "with progress('Running', 2) as advance: advance(); print('result')"
+    )
+    command, env = [sys.executable, "-c", script], {**os.environ, "TERM": "xterm"}
+    assert subprocess.run(command, capture_output=True, env=env, check=True).stderr == b""
+    screen, terminal = pty.openpty()
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, env=env, check=True)
+    shown = os.read(screen, 1 << 16)
+    os.close(screen), os.close(terminal)
+    assert done.stdout == b"result\n"
+    assert b"Running" in shown and b"1/2" in shown

@@ -316,3 +316,24 @@ class TestNamedScenarios:
     def test_without_a_ledger_only_a_single_one_can_be_chosen(self):
         assert rules(checked(GOOD, files=NAMED)) == ["not-evaluated"]
         assert rules(checked(GOOD, files={"b.yaml": NAMED["b.yaml"]})) == ["wrong-ending"]
+
+
+def test_waiving_a_shared_runid_hides_no_other_fault_of_its_runs():
+    def events(ends):
+        return dag_run(*task_run(instance={"map_index": 0}), *task_run(3, ends, instance={"map_index": 1}))
+
+    record = ledger(execution(map_index=0), execution(map_index=1, at=3))
+    waivers = (WaiverRule("runid-reused", "etl.load", "old provider"),)
+    assert checked(events("COMPLETE"), record, waivers=waivers).ok
+    assert rules(checked(events("FAIL"), record, waivers=waivers)) == ["wrong-outcome"]
+    assert rules(checked(events("RUNNING"), record, waivers=waivers)) == ["missing-end"]
+
+
+def test_a_twin_that_is_not_in_the_capture_is_listed_as_skipped():
+    files = {"etl.yaml": FILE + "loop_facts: both"}
+    verdict = checked(GOOD, ledger(execution()), files=files)
+    assert {one.name: one.status for one in verdict.scenarios} == {
+        "etl": "passed",
+        "etl[loop-facts]": "skipped",
+    }
+    assert not checked(GOOD, ledger(execution()), files=files, strict=True).ok

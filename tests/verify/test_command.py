@@ -13,7 +13,7 @@ from lineproof.model.ledger import LogRecord
 from lineproof.rules.names import RULES
 from lineproof.rules.waivers import WaiverRule
 from lineproof.settings import load_settings
-from lineproof.verify import Options, options_from, unused_waivers, verify
+from lineproof.verify import Options, conclude, options_from, verify
 from support.airflow_events import dag_run, event, execution, ledger, task_event, task_run
 
 GOOD = dag_run(*task_run())
@@ -229,12 +229,12 @@ class TestWaivers:
         )
         options = replace(options_from(load_settings()), partial=True)
         needing, other = verify(Capture.of(UNENDED), (), options), verify(Capture.of(GOOD), (), options)
-        assert (needing + other).findings == unused_waivers(needing + other, options).findings == ()
-        assert [finding.rule for finding in unused_waivers(other, options).findings] == ["unused-waiver"]
-        assert unused_waivers(other, options, whole=False).ok
-        assert not unused_waivers(
-            other, Options(waivers=(WaiverRule("missing-end", "a", "why"),)), whole=False
-        ).ok
+        assert (needing + other).findings == conclude(needing + other, options, whole=True).findings == ()
+        assert [finding.rule for finding in conclude(other, options, whole=True).findings] == [
+            "unused-waiver"
+        ]
+        assert conclude(other, options, whole=False).ok
+        assert not conclude(other, Options(waivers=(WaiverRule("missing-end", "a", "why"),)), whole=False).ok
 
 
 class TestKnownBugs:

@@ -16,7 +16,7 @@ from lineproof.model.findings import Verdict
 from lineproof.output.text.recording import recording_json, recording_text
 from lineproof.record import Recording, record
 from lineproof.settings import Settings, load_settings
-from lineproof.verify import Options, unused_waivers
+from lineproof.verify import Options, conclude
 
 _CONFIG = "an Airflow setting for every scenario, which new files keep"
 
@@ -60,7 +60,7 @@ def execute(args: argparse.Namespace) -> int:
         total += _record([capture], folder, args, options, None)
     if dags or not saved:
         total += _from_dags(dags, folder, args, settings, options)
-    idle = unused_waivers(Verdict(waived=total.waived), options, whole=False)
+    idle = conclude(Verdict(waived=total.waived), options, whole=False)
     total += Recording(findings=idle.findings)
     print(recording_json(total) if args.format == "json" else encodable(recording_text(total)))
     return 0 if total.ok else 1

@@ -21,7 +21,7 @@ from lineproof.model.scenario import Scenario, Setup, Step
 from lineproof.output.text.text import findings_text
 from lineproof.pytest_plugin.project import project_of
 from lineproof.settings import as_text
-from lineproof.suite import Suite
+from lineproof.suite import Suite, stubs
 from lineproof.suite.engines import parses_dags
 from lineproof.verify import verify
 
@@ -100,6 +100,12 @@ class RunDag(ExitStack):
             given[name] = {**getattr(shared, name), **getattr(own, name)}
         return replace(shared, **{**given, "stubs": (*own.stubs, *shared.stubs)})
 
+    @staticmethod
+    def _check_stubs(scenario: Scenario, tasks: stubs.Tasks) -> None:
+        own = (stub for stub in scenario.setup.stubs if not stub.shared)
+        if unused := findings_text(stubs.unused(own, tasks, scenario.dag_id)):
+            raise LineproofError(unused)
+
     def _capture(self, suite: Suite, scenario: Scenario) -> Capture:
         engine = suite.engine
         if reason := engine.unsupported(scenario):
@@ -114,7 +120,11 @@ class RunDag(ExitStack):
                 raise LineproofError(
                     "\n".join(itertools.chain([f"there is no DAG {scenario.dag_id!r}."], close, errors))
                 )
+            reachable = stubs.reachable(scenario, found.dags)
+            if not stubs.reads_setup(scenario, reachable, found):
+                self._check_stubs(scenario, stubs.tasks_of(reachable))
             outcome = engine.result(engine.submit(scenario, urgent=True))
+            self._check_stubs(scenario, stubs.tasks_of(reachable, outcome.ledger))
         else:
             (outcome,) = engine.run([scenario])
         events = shutil.copyfile(outcome.events, self._folder / f"{next(self._numbers)}.jsonl")

@@ -187,7 +187,8 @@ class _Session:
         total += ending
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:  # an empty shard
             session.exitstatus = pytest.ExitCode.OK
-        session.exitstatus = max(session.exitstatus, total.exit_status)
+        # A scenario that failed under an xfail mark does not fail the session.
+        session.exitstatus = max(session.exitstatus, (total if session.testsfailed else ending).exit_status)
         captures = [
             Capture(path, ledger, name=name)
             for path, ledger, name in filter(None, (r.capture for r in results))

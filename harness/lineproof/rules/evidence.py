@@ -31,10 +31,6 @@ class Evidence:
     def runs(self) -> Iterable[RunSummary]:
         return self.index.by_id.values()
 
-    @property
-    def traces(self) -> RunIndex:
-        return self.index
-
     def dag_run_of(self, run: RunSummary) -> DagRunRecord | None:
         """The ledger's record of the DAG run that a run is, or is part of."""
         return self._dag_runs.get((run.job.dag, run.job.dag_run_id, run.job.clear_number))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from lineproof.captures.join import Record, job_name, position_of
+from lineproof.captures.join import Record, apart, job_name, position_of
 from lineproof.captures.summary import Position, RunSummary
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
@@ -22,7 +22,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     if ledger is None:
         return
     runs_of: dict[int, list[RunSummary]] = defaultdict(list)
-    for run in evidence.runs:
+    for run in (part for shared in evidence.runs for part in apart(evidence.index, shared)):
         for record in run.records:
             runs_of[id(record)].append(run)
         if not run.records and run.job.kind != "other":
@@ -131,7 +131,7 @@ def _outcome(run: RunSummary, record: Record, evidence: Evidence) -> Iterator[Fi
 
 
 def _coordinates(run: RunSummary, record: Record) -> Iterator[Finding]:
-    """The join has matched the try and the map index. The loop's coordinates it left to time."""
+    """The join has matched the try and the map index. It matched the loop's coordinates by time alone."""
     if not isinstance(record, Execution):
         return
     for event in run.events:
@@ -154,7 +154,7 @@ def _coordinates(run: RunSummary, record: Record) -> Iterator[Finding]:
 def _times(run: RunSummary, record: Record) -> Iterator[Finding]:
     if isinstance(record, Execution) and record.marked:
         return
-    # A try that gave up its worker may keep the start of its last stint only.
+    # A try that gave up its worker may keep the start of its last resumption only.
     resumed = isinstance(record, Execution) and (record.deferrals or record.reschedules)
     first_end = next((event for event in run.events if event.type in TERMINAL), None)
     for event in run.events:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from lineproof.captures.join import job_name, position_of
+from lineproof.captures.join import apart, job_name, position_of
 from lineproof.captures.summary import EventSummary, Position, RunSummary, subject
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import Execution
@@ -28,18 +28,26 @@ _PLURALS = {
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     for run in evidence.runs:
-        if reused := _reused(run, evidence):
-            # Its events are several runs' events, so nothing else about them can be checked.
-            yield reused
+        reused = _reused(run, evidence)
+        if reused is None:
+            yield from _check_run(run, evidence)
             continue
-        events, duplicates = _deduplicated(run, evidence)
-        yield from duplicates
-        starts = [event for event in events if event.type == "START"]
-        ends = [event for event in events if event.type in TERMINAL]
-        yield from _one_start(run, starts, ends, evidence)
-        yield from _one_end(run, ends, evidence)
-        yield from _time_order(run, events, starts, ends)
-        yield from _one_subject(run, events)
+        yield reused
+        # Its events are several runs' events, which can be checked only if the ledger tells them apart.
+        parts = apart(evidence.index, run)
+        for part in parts if len(parts) > 1 else ():
+            yield from _check_run(part, evidence)
+
+
+def _check_run(run: RunSummary, evidence: Evidence) -> Iterator[Finding]:
+    events, duplicates = _deduplicated(run, evidence)
+    yield from duplicates
+    starts = [event for event in events if event.type == "START"]
+    ends = [event for event in events if event.type in TERMINAL]
+    yield from _one_start(run, starts, ends, evidence)
+    yield from _one_end(run, ends, evidence)
+    yield from _time_order(run, events, starts, ends)
+    yield from _one_subject(run, events)
 
 
 def executions_of(run: RunSummary) -> list[tuple[str, str | None, Position]]:
@@ -105,7 +113,7 @@ def _deduplicated(run: RunSummary, evidence: Evidence) -> tuple[list[EventSummar
 
 
 def _is_resumption(run: RunSummary, event: EventSummary, evidence: Evidence) -> bool:
-    """A resumed task can repeat its START to the letter, but only a ledger can vouch for that."""
+    """A resumed task can repeat its START exactly, but only a ledger can show that it resumed."""
     if event.type != "START" or not run.execution or not run.execution.deferrals:
         return False
     return sum(m.type == "START" for m in run.events) <= allowances.starts_allowed(run, evidence)

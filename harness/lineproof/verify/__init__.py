@@ -18,7 +18,7 @@ from lineproof.verify.scenario import checks_of
 if TYPE_CHECKING:
     from lineproof.expected import ExpectedFile, SharedFile
 
-__all__ = ["Options", "conclude", "options_from", "unused_waivers", "verify", "verify_all"]
+__all__ = ["Options", "conclude", "options_from", "verify", "verify_all"]
 
 _DEFAULTS = Options()
 
@@ -39,6 +39,8 @@ def verify_all(captures: Sequence[Capture], expected: Path | None, options: Opti
     """Verify each capture on its own, by the files at ``expected`` that fit its versions."""
     parts = separate(*captures)
     total, applied = _verify_each(parts, partial(_load, expected), options)
+    if not options.partial:
+        total += _missing_twins(applied, total, options)
     shared = _shared(expected, parts) if expected and parts else None
     all_files = bool(shared and shared.is_in(expected))
     total += conclude(
@@ -54,20 +56,16 @@ def verify_all(captures: Sequence[Capture], expected: Path | None, options: Opti
 
 def _verify_each(
     captures: Sequence[Capture], load: Callable[[Capture], Sequence[ExpectedFile]], options: Options
-) -> tuple[Verdict, bool]:
-    """The verdict on the captures and on the files that fit none, and whether any file was applied."""
+) -> tuple[Verdict, list[ExpectedFile]]:
+    """The verdict on the captures and on the files that fit none, and the files that were applied."""
     results = [verify_capture(capture, load, options) for capture in captures]
     used = {file.name for result in results for file in result.used}
     # Of a scenario's files for several versions, one that is not skipped stands for all.
     idle = sorted((file for result in results for file in result.idle), key=lambda file: not file.skip)
     unused = {file.name: file for file in idle if file.name not in used}
     missing = _without_events(sorted(unused.values(), key=lambda file: file.path), options)
-    applied = any(not file.skip for result in results for file in result.used)
+    applied = [file for result in results for file in result.used if not file.skip]
     return Verdict.total([*(result.verdict for result in results), missing]), applied
-
-
-def unused_waivers(total: Verdict, options: Options, *, whole: bool = True) -> Verdict:
-    return conclude(total, options, whole=whole)
 
 
 def _load(expected: Path | None, capture: Capture) -> Sequence[ExpectedFile]:
@@ -99,6 +97,16 @@ def _without_events(files: Sequence[ExpectedFile], options: Options) -> Verdict:
         for file in files
         for name in ([scenario.name for scenario in file.scenarios] if file.skip else []) or [file.name]
     )
+
+
+def _missing_twins(files: Sequence[ExpectedFile], total: Verdict, options: Options) -> Verdict:
+    """``loop_facts: both`` stands for two scenarios, of which the captures may hold only one."""
+    present = {scenario.name for scenario in total.scenarios}
+    missing = {
+        one.name: file for file in files if file.twin for one in file.scenarios if one.name not in present
+    }
+    reason = "the captures hold only the other scenario of `loop_facts: both`"
+    return Verdict.total(not_run(name, [file], options, reason) for name, file in missing.items())
 
 
 def _no_events(file: ExpectedFile) -> Finding:

@@ -34,10 +34,6 @@ class ScenarioPart:
     ambiguous: list[ExpectedFile] = field(default_factory=list)
 
     @property
-    def traces(self) -> list[RunSummary]:
-        return self.runs
-
-    @property
     def live_files(self) -> list[ExpectedFile]:
         """Those whose ``requires`` the capture's versions meet."""
         return [file for file in self.files if not file.skip]

@@ -29,12 +29,12 @@ def checked_paths(capture: Capture, files: Sequence[ExpectedFile]) -> dict[Event
     """The paths of each event that these files check. A path covers all below it."""
     parts = divide(capture.index(), capture.ledger, files)
     parts = [part for part in parts if part.live_files and not (part.record and part.record.aborted)]
-    capture.load([trace for part in parts for trace in part.traces])
+    capture.load([run for part in parts for run in part.runs])
     checked: dict[EventKey, set[KeyPath]] = defaultdict(set)
     for part in parts:
         keys: list[EventKey] = []
         runs = []
-        for run in capture.load_apart(part.traces):
+        for run in capture.load_apart(part.runs):
             events = [Event(event.data, Location("", len(keys) + at)) for at, event in enumerate(run.events)]
             keys.extend((run.run_id, event.type, event.location) for event in run.events)
             runs.append(replace(run, events=tuple(events)))
