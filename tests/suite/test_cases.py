@@ -73,6 +73,12 @@ def test_a_broken_file_fails_its_own_scenarios_and_only_when_they_are_asked_for(
         cases.named(planned, ["b"], {})
 
 
+def test_a_dag_that_only_a_skipped_file_covers_is_skipped_with_it():
+    files = [file("parent", 'requires: {airflow: ">=9"}\nruns: [{dag: child}]')]
+    child, _ = cases.plan(dags("parent", "child"), files, whole=True)
+    assert child.skip.startswith("part of parent, which needs Airflow >=9")
+
+
 def test_each_named_scenario_is_a_case():
     files = [file("a"), *(file("a", f"scenario: {name}\nconf: {{n: {name}}}") for name in ("full", "empty"))]
     planned = list(cases.plan(dags("a"), files, whole=True))

@@ -70,6 +70,9 @@ def plan(
         by_dag[file.dag][file.name].append(file)
     of_any_job = [file for group in by_dag.pop(None, {}).values() for file in group]
     inside = _run_inside(dags, files)
+    skipped = {
+        dag: f"part of {file.name}, which {file.skip}" for file in files if file.skip for dag in file.dags
+    }
     triggers = {target: dag for dag, facts in dags.items() if facts for target in facts.triggers}
 
     def cases_of(dag: str | None, source: Path | None) -> Iterator[Case]:
@@ -83,7 +86,9 @@ def plan(
             continue
         yield from own
         if not own and dag not in inside and not dag.endswith(_NOT_A_SCENARIO):
-            yield Case(Scenario(dag, dag), tuple(of_any_job), source, follows=triggers.get(dag))
+            yield Case(
+                Scenario(dag, dag), tuple(of_any_job), source, skipped.get(dag), follows=triggers.get(dag)
+            )
     for path, error in sorted((errors or {}).items()):
         # The file's name stands for an id that is computed, or cannot be read.
         ids = frozenset(dag or path.stem for dag in source_file.read(path).dag_arguments or [None])
