@@ -44,8 +44,8 @@ def table(name, *columns):
     ],
 )
 @pytest.mark.parametrize("sides", [("fixed", "buggy"), ("buggy", "fixed")])
-def test_the_first_change_names_each_real_bug(cli, shared, case, words, sides):
-    status, out, _ = cli("diff", *(shared / "regressions" / case / f"{side}.jsonl" for side in sides))
+def test_the_first_change_names_each_real_bug(cli, case, words, sides):
+    status, out, _ = cli("diff", *(REGRESSIONS / case / f"{side}.jsonl" for side in sides))
     assert status == 1
     assert words in out.splitlines()[1]
 
@@ -92,7 +92,7 @@ def test_the_text_says_each_change_once_with_what_it_affects(cli, tmp_path, monk
     ) in cli("diff", "old.jsonl", "new.jsonl", "--format", "markdown")[1]
 
 
-def test_another_run_elsewhere_on_another_day_in_another_order_is_no_difference(cli, shared, tmp_path):
+def test_another_run_elsewhere_on_another_day_in_another_order_is_no_difference(cli, tmp_path):
     old = REGRESSIONS / "loop-shared-runid/fixed.jsonl"
     text = old.read_text().replace("2027-01-02", "2028-05-06").replace("01a2d5c0", "01b00000")
     text = text.replace("/opt/airflow", "/home/ci").replace("localhost:8080", "airflow.example.com")

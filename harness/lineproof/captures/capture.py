@@ -111,7 +111,7 @@ class Capture:
         if self._index is None or inspect:
             self._index = None
             index = RunIndex()
-            with _collector_paused():
+            with collector_paused():
                 for data, _, file, line in self.entries():
                     text = canonical(data)
                     summary = index.add(data, text, file, line)
@@ -197,7 +197,7 @@ class Capture:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Events hold no cycles, and each full collection would visit every run that has been read so far."""
     was_on = gc.isenabled()
     gc.disable()

@@ -3,30 +3,41 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from lineproof.captures import Capture
+from lineproof.captures import Capture, separate
+from lineproof.captures.capture import collector_paused
 from lineproof.captures.index import run_id_of
 from lineproof.captures.interning import Interner
 from lineproof.captures.secrets import Secrets
 from lineproof.diff.changes import Difference, What
-from lineproof.diff.fields import FieldComparer
-from lineproof.diff.pairing import SteadyRun, pair_runs
+from lineproof.diff.events import EventComparer
+from lineproof.diff.pairing import CapturedRun, Pair, by_identity, pair_by, pair_closest
 from lineproof.diff.tally import Tally
-from lineproof.diff.wording import Wording, type_of
-from lineproof.expected.template.expressions import accepts
+from lineproof.diff.wording import FieldChange
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding
 from lineproof.model.runs import TERMINAL, Run
 from lineproof.model.values import dig
-from lineproof.normalize import Pattern, sample
-from lineproof.normalize.relations import NamedValues
 from lineproof.verify import verify
 
 # How often a run reports progress depends on how long it took.
 _REPEATING = frozenset({"RUNNING", "OTHER"})
+
+
+class _OfRun(NamedTuple):
+    what: What
+    message: str
+
+
+class _OfEvent(NamedTuple):
+    event_type: str
+    changes: tuple[FieldChange, ...]
+
+
+_RunChange = _OfRun | _OfEvent
 
 
 def compare(old: Capture, new: Capture, *, scenarios: Collection[str] | None = None) -> Difference:
@@ -42,16 +53,45 @@ def compare(old: Capture, new: Capture, *, scenarios: Collection[str] | None = N
     _compare_rules(_faults(old, wanted), _faults(new, wanted), tally)
     if not old.index().events and not new.index().events:
         raise LineproofError(f"neither {old.name} nor {new.name} holds any event")
-    pairs, gone, came = pair_runs(_runs(old, wanted), _runs(new, wanted), ledgers=ledgers)
-    for steady in gone:
-        tally.add("run-removed", f"{_runs_of(steady.run)} gone", "run", steady.run.job)
-    for steady in came:
-        tally.add("run-added", f"{_runs_of(steady.run)} new", "run", steady.run.job)
-    comparer, wording = FieldComparer(), Wording(secrets)
-    for before, after in pairs:
-        if before.digest != after.digest:
-            _compare_runs(before, after, comparer, wording, tally)
-    return Difference(_titled(given[0]), _titled(given[1]), tally.changes(), len(pairs))
+    with collector_paused():
+        # The comparer knows parts by their identity, so the runs are kept until it is done.
+        sides = [[_runs(part, wanted) for part in separate(capture)] for capture in (old, new)]
+        paired = _compare_all(by_identity(*sides), EventComparer(secrets), tally, ledgers=ledgers)
+    return Difference(_titled(given[0]), _titled(given[1]), tally.changes(), paired)
+
+
+def _compare_all(
+    groups: Iterable[tuple[list[CapturedRun], list[CapturedRun]]],
+    comparer: EventComparer,
+    tally: Tally,
+    *,
+    ledgers: bool,
+) -> int:
+    """Tally the changes of all runs, and return how many runs are in both captures."""
+    differences = partial(_differences, comparer)
+    compared: list[tuple[Pair, Collection[_RunChange]]] = []
+    gone: list[CapturedRun] = []
+    came: list[CapturedRun] = []
+    for old, new in groups:
+        pairs, only_old, only_new = pair_closest(old, new, differences)
+        compared += pairs
+        gone += only_old
+        came += only_new
+    if not ledgers:
+        # The coordinates then come from the events, and may be the very thing that changed.
+        by_job, gone, came = pair_by(gone, came, [lambda one: one.run.job])
+        compared += [(pair, differences(pair)) for pair in by_job]
+    for (_, after), changes in compared:
+        for change in changes:
+            if isinstance(change, _OfEvent):
+                tally.add_event(change.changes, after.run, change.event_type)
+            else:
+                tally.add(change.what, change.message, "run", after.run.job)
+    for one in gone:
+        tally.add("run-removed", f"{_runs_of(one.run)} gone", "run", one.run.job)
+    for one in came:
+        tally.add("run-added", f"{_runs_of(one.run)} new", "run", one.run.job)
+    return len(compared)
 
 
 def _runs_of(run: Run) -> str:
@@ -100,10 +140,10 @@ def _runs(capture: Capture, scenarios: Collection[str] | None) -> list[Run]:
     return runs
 
 
-def _by_type(steady: SteadyRun) -> dict[str, list[dict[str, Any]]]:
+def _by_type(run: Run) -> dict[str, list[dict[str, Any]]]:
     events: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for event, steadied in zip(steady.run.events, steady.events, strict=True):
-        events[event.type or "untyped"].append(steadied)
+    for event in run.events:
+        events[event.type or "untyped"].append(event.data)
     return events
 
 
@@ -111,32 +151,22 @@ def _ending(run: Run) -> str:
     return run.ends or "no terminal event"
 
 
-def _compare_runs(
-    old: SteadyRun, new: SteadyRun, comparer: FieldComparer, wording: Wording, tally: Tally
-) -> None:
-    before, after, run = _by_type(old), _by_type(new), new.run
-    other_ending = old.run.ends != run.ends
+def _differences(comparer: EventComparer, pair: Pair) -> list[_RunChange]:
+    old, new = pair
+    before, after = _by_type(old.run), _by_type(new.run)
+    found: list[_RunChange] = []
+    other_ending = old.run.ends != new.run.ends
     if other_ending:
-        message = f"the outcome of {run.job} went from {_ending(old.run)} to {_ending(run)}"
-        tally.add("outcome-changed", message, "run", run.job)
+        message = f"the outcome of {new.run.job} went from {_ending(old.run)} to {_ending(new.run)}"
+        found.append(_OfRun("outcome-changed", message))
     for kind in sorted({*before, *after} - (TERMINAL if other_ending else set())):
         was, now = before[kind], after[kind]
         if kind in _REPEATING and was and now:
             was, now = was[-1:], now[-1:]
         elif len(was) != len(now):
             message = f"the number of {kind} events in a run went from {len(was)} to {len(now)}"
-            tally.add("events-changed", message, "run", run.job)
-        for events in zip(was, now, strict=False):
-            tally.add_event(
-                wording.changes(comparer.compare(*events, partial(_alike, new.values))), run, kind
-            )
-
-
-def _alike(values: NamedValues, old: Any, new: Any) -> bool:
-    """A value may be known to vary in one capture only, such as a fixed date that was recent then."""
-    before, after = sample(old), sample(new)
-    if isinstance(before, list | dict | tuple):
-        return False
-    if isinstance(old, Pattern):
-        return accepts(old.shown, after, values)
-    return type_of(old) == type_of(new) and bool(before == after)
+            found.append(_OfRun("events-changed", message))
+        for old_event, new_event in zip(was, now, strict=False):
+            if changes := comparer.changes(old, old_event, new, new_event):
+                found.append(_OfEvent(kind, tuple(changes)))
+    return found

@@ -12,11 +12,12 @@ from deepdiff import DeepDiff
 from lineproof.diff.pairing import pair_by
 from lineproof.expected.template.naming import NAME_KEYS
 from lineproof.expected.template.paths import MISSING
-from lineproof.normalize import Unordered, fingerprint, sample
+from lineproof.normalize import Kind, Pattern, Unordered, fingerprint, sample
 
 #: Whether a new value is no change from an old one, although they are normalized differently.
 Alike = Callable[[Any, Any], bool]
-_REMEMBERED = 20_000
+# For these == is enough. Elsewhere it would take 1 for true.
+_FLAT = (str, Kind, Pattern)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,13 +49,9 @@ class FieldComparer:
 
     def __init__(self) -> None:
         self._diffs: dict[bytes, list[tuple[list[str], Any, Any]]] = {}
-        # Events share their parts. Keeping a pair keeps its ids unique.
-        self._equal: dict[tuple[int, int], tuple[Any, Any]] = {}
 
     def compare(self, old: dict[str, Any], new: dict[str, Any], alike: Alike) -> Iterator[FieldDifference]:
-        if len(self._equal) > _REMEMBERED:
-            self._equal.clear()
-        outliner = _Outliner(self._equal, alike)
+        outliner = _Outliner(alike)
         if (outlines := outliner.outlines(old, new)) is None:
             return
         if (key := fingerprint(outlines)) not in self._diffs:
@@ -70,35 +67,25 @@ class FieldComparer:
 class _Outliner:
     """Strips what two values share, and replaces each key and leaf by its position in ``things``."""
 
-    def __init__(self, equal: dict[tuple[int, int], tuple[Any, Any]], alike: Alike) -> None:
+    def __init__(self, alike: Alike) -> None:
         self.things: list[Any] = []
-        self._equal, self._alike = equal, alike
-        self._excused = 0
+        self._alike = alike
 
     def outlines(self, old: Any, new: Any) -> tuple[Any, Any] | None:
         """None if nothing has changed."""
-        excused = self._excused
         if type(old) is dict and type(new) is dict:
-            found = self._of_objects(old, new)
-        elif fingerprint(old) == fingerprint(new):
-            found = None
-        elif _has_named_items(old, new):
-            found = self._of_objects(*_by_item(old, new))
-        elif self._is_alike(old, new):
-            self._excused += 1
-            found = None
-        else:
-            found = self._number(old), self._number(new)
-        # What is alike for one run may not be for the next.
-        if found is None and excused == self._excused:
-            self._equal[id(old), id(new)] = old, new
-        return found
+            return self._of_objects(old, new)
+        if fingerprint(old) == fingerprint(new):
+            return None
+        if _has_named_items(old, new):
+            return self._of_objects(*_by_item(old, new))
+        return None if self._is_alike(old, new) else (self._number(old), self._number(new))
 
     def _of_objects(self, old: dict[Any, Any], new: dict[Any, Any]) -> tuple[Any, Any] | None:
-        before, after, equal = {}, {}, self._equal
+        before, after = {}, {}
         for key, was in old.items():
             now = new.get(key, MISSING)
-            if was is now or (type(was) is str and was == now) or (id(was), id(now)) in equal:
+            if was is now or (type(was) in _FLAT and was == now):
                 continue
             if now is MISSING:
                 before[str(self._number(key))] = self._number(was)
@@ -111,9 +98,7 @@ class _Outliner:
 
     def _is_alike(self, old: Any, new: Any) -> bool:
         if type(old) is list and type(new) is list:
-            return len(old) == len(new) and not any(
-                map(_Outliner(self._equal, self._alike).outlines, old, new)
-            )
+            return len(old) == len(new) and not any(map(_Outliner(self._alike).outlines, old, new))
         return self._alike(old, new)
 
     def _number(self, thing: Any) -> int:

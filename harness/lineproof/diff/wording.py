@@ -173,6 +173,6 @@ class Wording:
             return f"<{value.name}>"
         if isinstance(value, Pattern | TextSet):
             # A pattern may have replaced a part of a secret, and the rest would then go unmasked.
-            masked = self._mask(value.sample)
-            return value.shown if masked == value.sample else masked
+            masked = self._mask(str(value.sample))
+            return value.shown if masked == str(value.sample) else masked
         return self._mask(value) if isinstance(value, str) else value
