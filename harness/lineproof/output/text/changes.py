@@ -43,12 +43,12 @@ def _cut(old: str, new: str) -> tuple[str, str]:
 
 def _sections(difference: Difference) -> Iterator[tuple[str, list[Change], int]]:
     """Each heading, its changes, and how many more there are. Rules lead, since they name causes."""
-    mended = [change for change in difference.changes if change.what == "rule-mended"]
+    fixed = [change for change in difference.changes if change.what == "rule-mended"]
     rest = [change for change in difference.changes if change.what != "rule-mended"]
     groups = [
         (heading, [c for c in rest if c.breaking == breaking]) for breaking, heading in _HEADINGS.items()
     ]
-    for heading, changes in [("Mended", mended), *groups]:
+    for heading, changes in [("Fixed", fixed), *groups]:
         if changes:
             yield heading, changes[:_LISTED], len(changes[_LISTED:])
 
