@@ -9,6 +9,7 @@ from lineproof.captures import Capture
 from lineproof.cli.options import encodable
 from lineproof.diff import compare
 from lineproof.output.text.changes import difference_data, difference_markdown, difference_text
+from lineproof.output.text.progress import progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    difference = compare(Capture.open(args.old), Capture.open(args.new))
+    with progress("Comparing"):
+        difference = compare(Capture.open(args.old), Capture.open(args.new))
     if args.format == "json":
         print(json.dumps(difference_data(difference), indent=2))
     else:

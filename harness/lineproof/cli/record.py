@@ -13,6 +13,7 @@ from lineproof.cli.options import add_rule_options, encodable, verify_options
 from lineproof.expected import ExpectedFile
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
+from lineproof.output.text.progress import progress
 from lineproof.output.text.recording import recording_json, recording_text
 from lineproof.record import Recording, record
 from lineproof.settings import Settings, load_settings
@@ -112,9 +113,11 @@ def _from_dags(
         if not cases:
             raise LineproofError("there is nothing to record: every scenario is skipped on these versions")
         captures = {}
-        for case, outcome in suite.outcomes(cases):
-            captures[case.name] = suite.capture(outcome)
-            print(f"ran {case.name}", file=sys.stderr, flush=True)
+        with progress("Running scenarios", len(cases)) as advance:
+            for case, outcome in suite.outcomes(cases):
+                captures[case.name] = suite.capture(outcome)
+                print(f"ran {case.name}", file=sys.stderr, flush=True)
+                advance()
         # All at once, since what they share goes in one file.
         files = list({file.path: file for case in cases for file in case.files}.values())
         total = _record([captures[name] for name in sorted(captures)], folder, args, options, files)

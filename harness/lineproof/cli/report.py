@@ -12,6 +12,7 @@ from lineproof.captures import Capture, check_outputs, separate
 from lineproof.cli import verify
 from lineproof.cli.options import show, verify_options
 from lineproof.output.html import write_report
+from lineproof.output.text.progress import progress
 from lineproof.settings import load_settings
 from lineproof.verify import verify_all
 
@@ -25,12 +26,14 @@ def execute(args: argparse.Namespace) -> int:
     options = replace(verify_options(args, load_settings()), partial=args.partial)
     check_outputs(args.output, captures=args.events, inputs=[args.expected, *options.schemas])
     captures = separate(*map(Capture.open, args.events))
-    verdict = verify_all(captures, args.expected, options)
+    with progress("Verifying"):
+        verdict = verify_all(captures, args.expected, options)
     files = {
         capture: expected.load(args.expected, airflow=capture.airflow, provider=capture.provider)
         for capture in (captures if args.expected else ())
     }
-    write_report(captures, verdict, files, args.output)
+    with progress("Writing the report"):
+        write_report(captures, verdict, files, args.output)
     status = show(verdict, args, scenarios=True)
     print(f"Wrote {args.output}", file=sys.stderr)
     return status

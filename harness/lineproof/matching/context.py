@@ -260,6 +260,3 @@ def _headline(check: Check, event: Event) -> str:
     if check.actual is MISSING:
         return f"{name} is missing"
     return f"{name} should be absent" if check.expected == "absent" else f"{name} differs"
-
-
-Judge = MatchContext

@@ -215,15 +215,11 @@ class Suite:
         # Most files repeat the shared setup, and each try parses the DAG file again.
         return list({repr((s.config, s.connections, s.variables, s.env)): s for s in setups}.values())
 
-    def check_imports(self) -> None:
-        """Raise an error if a selected case cannot be set up, as when its DAG file does not import."""
-        unusable = [case for case in self._selected if case.fault and case.fault.rule == UNUSABLE_INPUT]
-        if unusable:
-            raise LineproofError("\n".join(dict.fromkeys(map(cases.problem, unusable))))
-
     def runnable_cases(self) -> list[Case]:
+        """For recording, where a case that cannot be set up is an error and not a finding."""
         found = self.cases()
-        self.check_imports()
+        if faults := [cases.problem(case) for case in found if case.fault]:
+            raise LineproofError("\n".join(dict.fromkeys(faults)))
         return [case for case in found if case.runnable]
 
     def outcomes(self, chosen: Sequence[Case]) -> Iterator[tuple[Case, Outcome]]:
@@ -273,10 +269,15 @@ class Suite:
         from lineproof.verify.conclusion import nothing_checked
 
         own = Verdict(notes=(*self.engine.notes, *self._notes()), checks=tuple(self._imports()))
-        if self.shared and self.shared.setup.stubs and self._jobs and self.shared.is_in(self.expected):
+        if self.shared and self.shared.setup.stubs:
             account = Account(None, self.options.waivers, strict=self.options.strict)
-            tasks = stubs.tasks_of(self.discovery.dags.values())
-            account.check("stubs", stubs.unused(self.shared.setup.stubs, tasks))
+            if self._jobs and self.shared.is_in(self.expected):
+                tasks = stubs.tasks_of(self.discovery.dags.values())
+                account.check("shared stubs", stubs.unused(self.shared.setup.stubs, tasks))
+            else:
+                account.not_evaluated(
+                    [CheckResult("shared stubs")], "not every DAG of the project was parsed"
+                )
             own += account.verdict()
         if not self._planned:
             own += nothing_checked("no DAG in these paths is a scenario of its own", self.options)
