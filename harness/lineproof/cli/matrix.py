@@ -105,7 +105,7 @@ def _run_options(args: argparse.Namespace) -> Iterator[str]:
             yield f"{_option(name)}={value}"
     yield from (f"--config={name}={value}" for name, value in args.config or ())
     yield from (word for waiver in args.waive for word in ("--waive", *waiver))
-    if getattr(args, "strict", False):
+    if args.strict:
         yield "--strict"
 
 

@@ -62,7 +62,12 @@ class Impact:
         self._changed_expected = {p for p in self._changed if p in linked or layout.is_expected(p)}
         self._changed_families = set(map(_family, self._changed_expected))
         self._changed_sources = self._changed - self._changed_expected
-        self._significant = {path for path in self._changed_sources if not _INERT.fullmatch(path.name)}
+        self._significant = {
+            path
+            for path in self._changed_sources
+            if not _INERT.fullmatch(path.name)
+            or (path.suffix == ".py" and any(map(path.is_relative_to, layout.dag_folders)))
+        }
         self._data_changed = any(path.suffix != ".py" for path in self._significant)
 
     @cached_property
@@ -82,8 +87,10 @@ class Impact:
             | {file for file in project.below(layout.plugins) if file.suffix == ".py"}
             | project.referred_to(source_file.from_text([*layout.config, *entry_points])).possible
         )
+        # pytest's session fixtures prepare the services of every scenario.
+        fixtures = project.reach([layout.root / "conftest.py"], certain=True)
         for path in sorted(self._changed_sources):
-            if _ENVIRONMENT.fullmatch(path.name) or path in loaded:
+            if _ENVIRONMENT.fullmatch(path.name) or path in loaded or path in fixtures:
                 return path
         # A plugin that computes what it imports may import anything.
         return min(self._significant, default=None) if any(project.source(f).opaque for f in loaded) else None
@@ -151,8 +158,7 @@ class Impact:
     def dag_files(self, case: Case) -> tuple[set[Path], bool]:
         """The files of all DAGs that may run in the scenario, and whether one of those DAGs is unknown."""
         scenario = case.scenario
-        pending = [scenario.dag_id, *scenario.setup.before, *(dag for f in case.files for dag in f.dags)]
-        dags = set(pending)
+        dags = {scenario.dag_id, *scenario.setup.before, *(dag for file in case.files for dag in file.dags)}
         files: set[Path] = set()
         fresh = set().union(*(self._homes.get(dag, ()) for dag in dags))
         while fresh:
@@ -188,4 +194,5 @@ def _family(path: Path) -> tuple[Path, str]:
 
 def _texts(setup: Setup) -> list[str]:
     tables = (setup.config, setup.connections, setup.variables, setup.env)
-    return [json.dumps(setup.conf, default=str), *(value for table in tables for value in table.values())]
+    data = json.dumps([setup.conf, [stub.value for stub in setup.stubs]], default=str, ensure_ascii=False)
+    return [data, *(value for table in tables for value in table.values())]

@@ -90,7 +90,7 @@ class ProjectFiles:
         self._search_path = [folder.parts for folder in (*layout.folders, layout.root / "src")]
         self._sources: dict[Path, SourceFile] = {}
         self._uses: dict[Path, Uses] = {}
-        self._reached: dict[Path, frozenset[Path]] = {}
+        self._reached: dict[tuple[Path, bool], frozenset[Path]] = {}
         self._endings: dict[str, set[Path]] = {}
 
     def _is_data(self, path: Path) -> bool:
@@ -103,6 +103,7 @@ class ProjectFiles:
             # Any folder may be on sys.path.
             for start in range(len(parts)):
                 self._by_module[parts[start:]].add(file)
+                self._by_module[(*parts[start:-1], "*")].add(file)
         elif self._is_data(path):
             # The name of the project's own folder, or of one above it, says nothing.
             common = os.path.commonpath([path, self.layout.root])
@@ -126,19 +127,20 @@ class ProjectFiles:
             self._uses[file] = Uses(found.certain | seen, found.possible | seen)
         return self._uses[file]
 
-    def reach(self, files: Iterable[Path]) -> frozenset[Path]:
-        """These files, and all that they may use, directly or not."""
-        return frozenset().union(*map(self._reach, files))
+    def reach(self, files: Iterable[Path], *, certain: bool = False) -> frozenset[Path]:
+        """These files, and all that they may use (or certainly use), directly or not."""
+        return frozenset().union(*(self._reach(file, certain) for file in files))
 
-    def _reach(self, start: Path) -> frozenset[Path]:
-        if start not in self._reached:
+    def _reach(self, start: Path, certain: bool) -> frozenset[Path]:
+        if (start, certain) not in self._reached:
             found, pending = {start}, [start]
             while pending:
-                fresh = self.uses(pending.pop()).possible - found
+                uses = self.uses(pending.pop())
+                fresh = (uses.certain if certain else uses.possible) - found
                 found |= fresh
                 pending += fresh
-            self._reached[start] = frozenset(found)
-        return self._reached[start]
+            self._reached[start, certain] = frozenset(found)
+        return self._reached[start, certain]
 
     def referred_to(self, source: SourceFile) -> Uses:
         certain = {file for name in source.imports for file in self._modules(name)}
