@@ -49,6 +49,7 @@ class Instance:
     """Nothing runs until ``start``. ``services.stop`` interrupts it from another thread."""
 
     site: Site
+    db: sqlite3.Connection
 
     def __init__(
         self, project: Project, conditions: Conditions, found: Discovery, folder: Path, password: str
@@ -78,10 +79,10 @@ class Instance:
             #: Without the passwords that the services get for their own use.
             self.given_environment = self._environment()
             self.services = Services(self.home, self.given_environment, project.airflow, password=password)
-            stack.callback(self.services.stop)
             self._stack = stack.pop_all()
 
     def close(self) -> None:
+        self.services.stop()
         self._stack.close()
 
     def _environment(self) -> dict[str, str]:
@@ -100,16 +101,15 @@ class Instance:
     def set_up_tasks(self, dag_id: str, setup: Setup, folder: Path) -> dict[str, str]:
         return TaskSetup(dag_id, setup, folder, self.transport).save(self._setup_file)
 
-    def connect(self) -> closing[sqlite3.Connection]:
-        return closing(database.connect(self._database))
-
     def start(self) -> None:
         """Return once the API answers and has every DAG."""
         services, found = self.services, self.found
         database.copy(self._project.plan.database, self._database)
-        with self.connect() as db:
-            db.execute("PRAGMA journal_mode=WAL")
-            dag_runs.hold_timetables(db)
+        # It stays open: SQLite deletes its write-ahead log when the last connection closes, and a fork of
+        # the scheduler, which inherits no lock, would go on reading the deleted one.
+        self.db = self._stack.enter_context(closing(database.connect(self._database)))
+        self.db.execute("PRAGMA journal_mode=WAL")
+        dag_runs.hold_timetables(self.db)
         if services.old:  # which has one DAG folder
             for root in self._project.plan.roots[1:]:
                 services.airflow("dags", "reserialize", "--subdir", str(root))
@@ -170,8 +170,7 @@ class Instance:
         for run in runs:
             api.delete(path("dags", run["dag_id"], "dagRuns", run["dag_run_id"]))
         # The next run may have the same id, and its ledger is read from these.
-        with self.connect() as db:
-            db.execute("DELETE FROM log")
+        self.db.execute("DELETE FROM log")
         for folder in logs.glob("dag_id=*"):
             shutil.rmtree(folder, ignore_errors=True)
         return True

@@ -89,8 +89,7 @@ class StockTrial(Trial):
         for dag_id in sorted({*setup.before, self.scenario.dag_id} - set(self._site.dag_ids())):
             reasons = (f"\n{file} does not import:\n{error}" for file, error in instance.errors.items())
             raise Obstructed(f"there is no DAG {dag_id} under this scenario's setup{''.join(reasons)}")
-        with instance.connect() as db:
-            db.execute("UPDATE dag SET is_paused = 0")  # even a DAG that asks to start paused
+        instance.db.execute("UPDATE dag SET is_paused = 0")  # even a DAG that asks to start paused
         if setup.dag_run.type != "manual":
             began, which = time.monotonic(), (self.scenario.dag_id, setup.dag_run.logical_date)
             self._dates = instance.services.call("the timetable", dag_runs.dates_of, *which)
@@ -102,8 +101,7 @@ class StockTrial(Trial):
             return super()._start(dag_id, setup, conf)
         services = self._instance.services
         if setup.type == "scheduled":
-            with self._instance.connect() as db:
-                dag_runs.make_due(db, dag_id, self._dates)
+            dag_runs.make_due(self._instance.db, dag_id, self._dates)
         else:
             command = dag_runs.backfill_command(services.version, dag_id, self._dates, conf)
             services.spawn(_BACKFILL, [*python_module(services.python, "airflow"), *command])
