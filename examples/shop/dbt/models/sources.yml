@@ -1,0 +1,4 @@
+sources:
+  - name: shop
+    schema: public
+    tables: [{name: orders}]
