@@ -13,7 +13,7 @@ from lineproof.engine import policy
 from lineproof.engine.remote.api import Api
 from lineproof.engine.remote.inbox import Inbox, is_complete
 from lineproof.engine.remote.site import Site
-from lineproof.engine.remote.trial import Trial, Waiting
+from lineproof.engine.remote.trial import Trial, Waiting, pause_after
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Outcome, Scenario
 from lineproof.scratch import Scratch
@@ -106,8 +106,7 @@ class RemoteEngine:
                     del waits[trial]
                     finished.append(trial)
             if asking:
-                # A slow API is asked less often: it is never kept busy for more than a third of the time.
-                due = time.monotonic() + min(max(POLL, 2 * (time.monotonic() - began)), 10)
+                due = time.monotonic() + pause_after(time.monotonic() - began, POLL)
             yield from map(self._finish, finished)
             if Waiting.EVENTS in waits.values():
                 self._inbox.news.wait(max(0, due - time.monotonic()))

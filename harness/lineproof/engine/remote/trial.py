@@ -29,6 +29,11 @@ class Waiting(Enum):
     EVENTS = "events"
 
 
+def pause_after(seconds: float, least: float) -> float:
+    """A slow API is asked less often: it is never kept busy for more than a third of the time."""
+    return min(max(least, 2 * seconds), 10)
+
+
 class Trial:
     """``play`` yields whenever it has to wait, so that one thread can keep many trials going."""
 

@@ -13,7 +13,7 @@ from lineproof.engine import dag_runs, provider_suite, task_plugin
 from lineproof.engine.remote.history import History
 from lineproof.engine.remote.inbox import Arrival
 from lineproof.engine.remote.site import Obstructed
-from lineproof.engine.remote.trial import Trial, Waiting
+from lineproof.engine.remote.trial import Trial, Waiting, pause_after
 from lineproof.engine.stock import parser
 from lineproof.engine.stock.instance import Instance
 from lineproof.engine.stock.supervisor import python_module
@@ -21,7 +21,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import DagRunSetup, Outcome, Scenario
 from lineproof.model.secrets import environment_secrets
 
-#: Seconds between two rounds of questions to Airflow.
+#: The least seconds between two rounds of questions to Airflow.
 POLL = 0.5
 #: Seconds to wait for an event that is owed, once no task's process is left.
 GRACE = 30
@@ -56,9 +56,11 @@ class StockTrial(Trial):
         instance.clear_records()
         try:
             self._prepare()
+            began = time.monotonic()
             for waiting in self.play():
                 instance.services.check()
-                time.sleep(POLL)
+                time.sleep(pause_after(time.monotonic() - began, POLL))
+                began = time.monotonic()
                 if waiting is Waiting.AIRFLOW:
                     self._follow_new_runs()
             if not self.aborted:
