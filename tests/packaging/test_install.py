@@ -1,5 +1,6 @@
 """Installed outside the checkout, as users install it."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from support.projects import write_dag, write_expected
 pytestmark = [pytest.mark.airflow, pytest.mark.slow]
 
 ROOT = Path(__file__).parents[2]
+INSTALL = ["pip", "install", "--python", "venv", "-c", ROOT / "constraints/airflow-3.4.txt"]
 
 
 def call(*command, cwd):
@@ -23,26 +25,34 @@ def uv(*arguments, cwd):
     assert status == 0, output
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_works_plain_and_with_airflow(tmp_path, source):
-    pytest.importorskip("uv")
-    if source == "wheel":
-        uv("build", "--out-dir", tmp_path / "dist", cwd=ROOT)  # by way of the source distribution
-        url = next((tmp_path / "dist").glob("*.whl")).as_uri()
-    else:
-        url = f"git+{ROOT.as_uri()}"
+@pytest.fixture
+def command(tmp_path):
+    """Where lineproof will be, in an empty environment beside a project."""
     uv("venv", "--python", sys.executable, "venv", cwd=tmp_path)
-    install = ["pip", "install", "--python", "venv", "-c", ROOT / "constraints/airflow-3.4.txt"]
-    command = tmp_path / "venv/bin/lineproof"
     write_dag(tmp_path, "orders")
     write_expected(tmp_path, "orders")
+    return tmp_path / "venv/bin/lineproof"
 
-    uv(*install, f"lineproof @ {url}", cwd=tmp_path)
+
+def test_from_git_it_can_install_itself_beside_another_airflow(tmp_path, command, monkeypatch):
+    monkeypatch.setenv("LINEPROOF_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    uv(*INSTALL, f"lineproof @ git+{ROOT.as_uri()}", cwd=tmp_path)
+    spec = shlex.join(["apache-airflow", "-c", str(ROOT / "constraints/airflow-2.11.txt")])
+    status, output = call(command, "matrix", "--install", spec, cwd=tmp_path)
+    assert (status, ["orders", "passed"] in map(str.split, output.splitlines())) == (0, True), output
+
+
+def test_the_wheel_works_plain_and_with_airflow(tmp_path, command):
+    uv("build", "--out-dir", tmp_path / "dist", cwd=ROOT)  # by way of the source distribution
+    url = next((tmp_path / "dist").glob("*.whl")).as_uri()
+
+    uv(*INSTALL, f"lineproof @ {url}", cwd=tmp_path)
     assert call(command, "lint", cwd=tmp_path)[0] == 0
     status, output = call(command, "run", cwd=tmp_path)
     assert (status, "running DAGs needs apache-airflow, which is not installed" in output) == (2, True)
 
-    uv(*install, f"lineproof[airflow] @ {url}", cwd=tmp_path)
+    uv(*INSTALL, f"lineproof[airflow] @ {url}", cwd=tmp_path)
     status, output = call(
         command, "run", "--events-out", "events.jsonl", "--report", "report.html", cwd=tmp_path
     )
