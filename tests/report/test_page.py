@@ -178,6 +178,12 @@ def test_the_outcome_of_every_check_is_shown(visit, tmp_path):
     page.shows("#detail dd", "not evaluated", "no ledger", "shop.yaml:9", "shop")
 
 
+def test_a_failed_check_leads_to_the_findings(visit, failing):
+    page = visit(failing, "#checks")
+    page.click("#checks [aria-level='2']")
+    page.shows("#detail .card > .link", "shop.load, try 2", "shop.load, try 2")
+
+
 def test_a_stubbed_task_is_marked(visit, write, tmp_path):
     ledger = made.ledger(made.execution(stubbed="returns"))
     save([Capture.of(made.dag_run(*made.task_run()), ledger)], tmp_path / "e.jsonl")

@@ -5,12 +5,17 @@ const OUTCOMES = { failed: "failed", unchecked: "not evaluated", waived: "waived
 
 function showCheck(check) {
   const scenario = scenarios.find((one) => one.name === check.scenario);
+  // A finding does not name its check. Those of the same line are its own; otherwise they are among its scenario's.
+  const near = findings.filter((one) => check.status === "failed" && isSerious(one) && one.scenario === check.scenario);
+  const own = near.filter((one) => check.location && one.location === check.location);
   showAbout(check.name, facts([
     ["outcome", OUTCOMES[check.status]],
     ["reason", check.reason],
     ["written in", check.location],
     ["scenario", scenario ? link(scenario.name, () => choose("scenario", scenario.index)) : check.scenario],
-  ]));
+  ]),
+  !own.length && near.length > 0 && el("h3", {}, check.scenario ? "Findings of this scenario" : "Findings outside any scenario"),
+  paged(own.length ? own : near, 20, (one) => card(one, true)));
 }
 
 function checksView() {
