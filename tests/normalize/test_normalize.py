@@ -212,6 +212,10 @@ def test_the_date_in_a_rendered_bash_command_varies_and_one_in_python_source_doe
     assert code("python") == f"export --day {TODAY}"
 
 
+def test_a_duration_varies_whatever_the_task_is_called():
+    assert normalized({"doc": 0.5}, (*FACET, "tasksDuration")) == {"doc": Kind("number", None)}
+
+
 def test_a_stack_trace_keeps_its_exception():
     trace = (
         'Traceback (most recent call last):\n  File "/a.py", line 3\n    f()\nshop.errors.Late: by\n3 days\n'

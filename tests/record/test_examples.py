@@ -8,14 +8,17 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lineproof.expected.document import parse, plain
+from lineproof.expected.schema import SETUP_KEYS
 from lineproof.record import record
+from lineproof.record.yaml_writer import block
 from lineproof.rules.names import RULES
 from lineproof.rules.waivers import WaiverRule
 from lineproof.verify import Options
 from support.projects import lineproof, write
 
 ROOT = Path(__file__).resolve().parents[2]
-SETUP = ("dag", "requires", "config", "conf", "connections", "variables", "env", "real_waits", "steps")
+SETUP = {*SETUP_KEYS, "dag", "scenario", "requires", "state", "logs"}
 # Each is a DAG file with one DAG, and an expected file of the same name.
 EXAMPLES = (
     "datasets/inlets_outlets",
@@ -76,29 +79,20 @@ def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivor
 
 @pytest.mark.slow
 def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_path):
-    first, recorded = tmp_path / "first", tmp_path / "recorded"
-    for name in EXAMPLES:
-        write(first / f"dags/{name}.py", (ROOT / f"dags/{name}.py").read_text())
-    for path in (ROOT / "expected_events/_shared.yaml", *FILES):
-        write(first / "expected_events" / path.name, path.read_text())
-    status, output = lineproof(first, "run", "--events-out", "events.jsonl")
-    assert status == 0, output
+    first = tmp_path / "first"
+    for folder in ("dags", "plugins", "expected_events"):
+        shutil.copytree(ROOT / folder, first / folder)
+    # Each file keeps how its scenario is run, and what it accepts. Its checks are recorded anew.
+    for path in (first / "expected_events").rglob("[!_]*.yaml"):
+        file = plain(parse(path.read_text(), path.name))
+        setup = {key: value for key, value in file.items() if key in SETUP and value != "both"}
+        path.write_text("\n".join(block(setup)) + "\n")
     waivers = [word for rule in accepted_rules() for word in ("--waive", rule, "*", "the example means it")]
-    lineproof(first, "record", "events.jsonl", "--expected", recorded, "--allow-failure", *waivers)
-    for path in FILES:
-        # Events do not say what a scenario runs under, so that is taken from the example's own file.
-        by_hand, file = yaml.safe_load(path.read_text()), recorded / path.name
-        setup = {key: by_hand[key] for key in (*SETUP, "timeout") if key in by_hand}
-        if "requires" not in by_hand or file.exists():
-            text = re.sub(rf"(?m)^({'|'.join(setup)}):.*\n(?: .*\n)*", "", file.read_text())
-            file.write_text(yaml.safe_dump(setup) + text)
-        else:
-            shutil.copy(path, file)
+    _, output = lineproof(first, "record", "--update", "--allow-failure", *waivers)
+    assert "refused" not in output, output
     for month in range(1, 6):
-        elsewhere = tmp_path / f"elsewhere {month}"
-        shutil.copytree(first / "dags", elsewhere / "dags")
-        date = f"2025-0{month}-1{month}"
-        status, output = lineproof(elsewhere, "run", "--expected", recorded, "--logical-date", date)
+        shutil.copytree(first, elsewhere := tmp_path / f"elsewhere {month}")
+        status, output = lineproof(elsewhere, "run", "--logical-date", f"2025-0{month}-1{month}")
         assert status == 0, output
 
 

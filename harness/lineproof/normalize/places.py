@@ -26,6 +26,7 @@ Place = Literal[
 
 # The first that matches wins. Each is searched for in the keys, joined by "/".
 _PLACES: tuple[tuple[Place, str], ...] = (
+    ("measured", r"/tasksDuration/"),
     ("url", r"/log_url$"),
     ("producer", r"(^producer|/_producer)$"),
     ("schema", r"(^schemaURL|/_schemaURL)$"),
@@ -36,7 +37,7 @@ _PLACES: tuple[tuple[Place, str], ...] = (
     ("origin", r"/dagRun/triggered_by$"),
     ("trace", r"/stackTrace$"),
     ("file", r"/fileloc$"),
-    ("measured", r"/(tasksDuration/.*|asset(_event)?_id|dag_version_number)$"),
+    ("measured", r"/(asset(_event)?_id|dag_version_number)$"),
     (
         "opaque",
         r"/(dagRun/run_id|triggering_user_name|(dag_)?bundle_(version|name)|hostname|unixname|userName)$",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,12 +11,15 @@ from lineproof.model.runs import Event, Run
 from lineproof.normalize import Normalizer, fingerprint
 from lineproof.normalize.facets import unusual_urls
 from lineproof.normalize.places import holds_facets, holds_names
+from lineproof.normalize.relations import NamedValues
+from lineproof.record.outlines import outline
 from lineproof.record.repeats import with_repeats
 from lineproof.record.templates import Steps, Writer, key_text, set_items
 from lineproof.record.yaml_writer import Block, is_nested
 
 # Last steps that stand for a keyword. No key of an event is written so in practice, and verifying would tell.
 KEYS, LENGTH, URLS = _KEYWORDS = "\0$keys", "\0$length", "\0$facet_urls"
+_DATASETS = ("inputs", "outputs")
 _CACHE_SIZE = 2000
 PLAIN, SET = "{{ %s }}", "{{ has_items(result, %s) }}"
 # Fields that repeat what the run's entry says: the variable, and the attribute of Run.
@@ -51,6 +55,7 @@ class FactReader:
         self._normalizer = normalizer
         self._facts = known
         self._last: tuple[Event | None, dict[str, Any]] = None, {}
+        self._outlines: dict[Hashable, Facts] = {}
         self._events: dict[int, Facts] = {}
         self._leaves: dict[tuple[Steps, type, Any], Fact] = {}
         # Normalized events share their parts; each part is kept, so that its id stays its own.
@@ -73,20 +78,44 @@ class FactReader:
         """
         by_type: dict[str, Facts] = {}
         values = self._normalizer.values(run)
-        for event, normalized in zip(run.events, self.normalized(run), strict=True):
-            facts = self.of(with_repeats(normalized, event.data, values), ())
-            if not self.writer.lineage_only:
-                unusual = sorted({path[-2] for path in unusual_urls(event.data)})
-                facts[URLS,] = self.expression({"except": unusual} if unusual else True)
-            facts.pop(("eventType",), None)
-            for steps, (variable, attribute) in self._echoes.items():
-                if (fact := facts.get(steps)) and (value := getattr(run, attribute)) is not None:
-                    facts[steps] = self.expression(PLAIN % variable) if same(fact.template, value) else fact
+        for event in run.events:
+            # The rest of an event is mostly that of an earlier one, but for what the named values stand for.
+            rest = {key: value for key, value in event.data.items() if key not in _DATASETS}
+            if (facts := self._outlines.get(key := outline(rest, run, values))) is None:
+                if len(self._outlines) >= _CACHE_SIZE:
+                    self._outlines.clear()
+                facts = self._outlines[key] = self._of_rest(rest, run, values)
+            facts = {**facts, **self._of_datasets(event.data, values)}
+            if any(map(event.data.get, _DATASETS)):
+                self._add_urls(facts, event.data)
             if (earlier := by_type.get(event.type or "")) is not None:
                 facts = {steps: fact for steps, fact in facts.items() if earlier.get(steps) is fact}
             known = self._events.setdefault(hash(tuple(facts.values())), facts)
             by_type[event.type or ""] = known if known == facts else facts
         return by_type
+
+    def _of_rest(self, event: dict[str, Any], run: Run, values: NamedValues) -> Facts:
+        facts: Facts = {}
+        self._members(with_repeats(self._normalizer.event(event, values), event, values), (), facts)
+        facts.pop(("eventType",), None)
+        self._add_urls(facts, event)
+        for steps, (variable, attribute) in self._echoes.items():
+            fact, value = facts.get(steps), getattr(run, attribute)
+            if fact and value is not None and same(fact.template, value):
+                facts[steps] = self.expression(PLAIN % variable)
+        return facts
+
+    def _of_datasets(self, event: dict[str, Any], values: NamedValues) -> Facts:
+        if not any(key in event for key in _DATASETS):
+            return {}
+        datasets = {key: event[key] for key in (*_DATASETS, "producer") if key in event}
+        normalized = self._normalizer.event(datasets, values)
+        return self.of({key: normalized[key] for key in _DATASETS if key in event}, ())
+
+    def _add_urls(self, facts: Facts, event: dict[str, Any]) -> None:
+        if not self.writer.lineage_only:
+            unusual = sorted({path[-2] for path in unusual_urls(event)})
+            facts[URLS,] = self.expression({"except": unusual} if unusual else True)
 
     def expression(self, template: Any) -> Fact:
         key = b"=" + fingerprint(template)

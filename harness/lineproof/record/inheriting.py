@@ -73,6 +73,8 @@ class Differences:
     def __init__(self, shared: SharedFile, reader: FactReader) -> None:
         self._shared, self._reader = shared, reader
         self._inherited: dict[tuple[str, str], _Leaves] = {}
+        #: For each set of inherited checks: the facts that it says, and the results of `_additions`.
+        self._said: dict[int, tuple[set[tuple[Steps, Fact]], dict[Any, dict[Steps, Fact | None]]]] = {}
         self._own: dict[tuple[Steps, Fact], list[tuple[Target, Template]]] = {}
 
     def of(self, draft: Draft) -> Draft:
@@ -100,16 +102,24 @@ class Differences:
         return self._own[steps, fact]
 
     def _reduced(self, facts: Facts, inherited: _Leaves, run: Run, kind: str) -> Facts:
+        said, additions = self._said.setdefault(id(inherited), (set(), {}))
         own: Facts = {}
-        open_targets = set(inherited)
-        for steps, fact in facts.items():
-            checks = self._checks(steps, fact)
-            if all(inherited.get(target) == [template] for target, template in checks):
-                open_targets.difference_update(target for target, _ in checks)
+        for item in facts.items() - said:
+            if all(inherited.get(target) == [template] for target, template in self._checks(*item)):
+                said.add(item)
             else:
-                own[steps] = fact
-        if not open_targets:
-            return own
+                own[item[0]] = item[1]
+        # Events with the same paths lack the same of what is inherited.
+        if (key := (tuple(facts), frozenset(own))) not in additions:
+            additions[key] = self._additions(facts, own, inherited, run, kind)
+        return own | {steps: fact or facts[steps] for steps, fact in additions[key].items()}
+
+    def _additions(
+        self, facts: Facts, own: Facts, inherited: _Leaves, run: Run, kind: str
+    ) -> dict[Steps, Fact | None]:
+        """What replaces each inherited check that no fact deals with. None is the event's own fact."""
+        added: dict[Steps, Fact | None] = {}
+        open_targets = inherited.keys() - {t for item in facts.items() for t, _ in self._checks(*item)}
         overrides = Overrides([target for item in own.items() for target, _ in self._checks(*item)])
         events = [event.data for event in run.events if (event.type or "") == kind]
         for path, aspect in sorted(open_targets, key=str):
@@ -117,15 +127,13 @@ class Differences:
                 continue
             if (absent := absent_part(path, events)) is None:
                 # It is there, but is not what the template says: say all that is known of it.
-                below = {steps: fact for steps, fact in facts.items() if steps[: len(path)] == path}
-                own.update(
-                    below
-                    if below and aspect == "value"
-                    else {**below, path: self._reader.expression({"$all": []})}
-                )
+                below = [steps for steps in facts if steps[: len(path)] == path]
+                added.update(dict.fromkeys(below))
+                if not below or aspect != "value":
+                    added[path] = self._reader.expression({"$all": []})
             elif not all(isinstance(t, Value) and t.value is MISSING for t in inherited[path, aspect]):
-                own[absent] = self._reader.expression(None)
-        return own
+                added[absent] = self._reader.expression(None)
+        return added
 
 
 def absent_part(path: Steps, events: Sequence[dict[str, Any]]) -> Steps | None:

@@ -23,6 +23,8 @@ from lineproof.record.update.editing import Editor
 from lineproof.record.update.versions import stamp
 from lineproof.record.yaml_writer import Block
 
+# So many of a DAG's runs are enough to see what is usual.
+_VOTERS = 300
 _COMMENT = "# What Airflow says in every DAG. An entry `extends` a template, and says what differs.\n"
 
 
@@ -78,6 +80,7 @@ class SharedText:
 
     def add_templates(self, dags: Sequence[Sequence[Draft]], reader: FactReader) -> None:
         """Add the templates that the project lacks. Those that it has are never changed for a new DAG."""
+        dags = [drafts[:: len(drafts) // _VOTERS + 1] for drafts in dags]
         for make in (new_bases, new_operators) if self.wanted else ():
             if not (templates := make(dags, self._read(self.text), reader)):
                 continue

@@ -103,7 +103,7 @@ def take_common(
         if name == "end" and len({of for draft in drafts for of in draft.facts if of in TERMINAL}) < 2:
             continue
         taken: Facts = {}
-        for steps, first in list(cells[0][1].items()):
+        for steps, first in sorted(cells[0][1].items(), key=lambda item: str(item[0])):
             if across and steps[0] in ("inputs", "outputs") and (len(steps) > 1 or types):
                 continue
             if across and _goes_further(steps, cells, types):

@@ -1,4 +1,4 @@
-"""The entries and rows of an existing file: where each expectation is written, and changing them."""
+"""Find the entry and row that each expectation is written in, and change them."""
 
 from __future__ import annotations
 
@@ -57,6 +57,12 @@ class Entries:
         #: Whether some entry inherits checks, so that a check which is removed would bring one back.
         self.inherits = any(block.inherited for row in file.runs for block in row.blocks)
 
+    def discard(self) -> None:
+        """Forget the changes that were collected."""
+        self.editor.discard()
+        self._changes.clear()
+        self._new_rows.clear()
+
     def _read(self) -> Iterator[Line]:
         for entry in self.top["runs"].children if "runs" in self.top else ():
             members = entry.members()
@@ -76,7 +82,7 @@ class Entries:
         return simple and self.target.holds(members.get("when"))
 
     def line_of(self, expectation: RunExpectation) -> Line | None:
-        """None for the DAG's own run where no entry speaks of it."""
+        """None for the DAG's own run where no entry names it."""
         return self._line_of.get(id(expectation))
 
     def sections(self, expectation: RunExpectation) -> list[Node]:

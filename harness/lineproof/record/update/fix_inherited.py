@@ -9,7 +9,10 @@ from typing import Any
 from lineproof.expected.document import plain
 from lineproof.expected.model import BLOCKS, EventTemplate
 from lineproof.expected.nodes import Node, node_at
+from lineproof.expected.template.expressions import is_expression
+from lineproof.expected.template.helpers import same
 from lineproof.expected.template.overriding import leaves
+from lineproof.expected.template.paths import FieldPath
 from lineproof.expected.template.templates import Template
 from lineproof.matching import RunPair
 from lineproof.record.inheriting import absent_part
@@ -43,6 +46,7 @@ def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[O
             events[line.entry] += pair.run.events
     # For each block's name and each check: the entries that need it.
     needed: dict[tuple[str, Steps, Node | None], dict[Node, None]] = defaultdict(dict)
+    direct: dict[Node | None, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
     known: dict[tuple[int, Steps, str], list[tuple[Steps, Node]]] = {}
     for outcome in failing:
         block, row = outcome.block, outcome.occasion.row
@@ -53,6 +57,8 @@ def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[O
         if (absent := absent_part(outcome.steps, compared)) is not None:
             needed[block.key, absent, None][line.entry] = None
             continue
+        if (template := _new_value(outcome, compared)) is not None:
+            direct[line.entry][block.key][key_text(outcome.steps)] = template
         if (key := (id(block), outcome.steps, outcome.aspect)) not in known:
             known[key] = _checks_at(block, outcome)
         for path, node in known[key]:
@@ -71,7 +77,11 @@ def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[O
                     {key_text(path): {**checks.get(key_text(path), {}), **keyword}} if path else keyword
                 )
             else:
-                checks[key_text(path)] = plain(source.value)
+                copy = plain(source.value)
+                is_literal = not is_expression(copy) and not isinstance(copy, dict | list)
+                checks[key_text(path)] = (
+                    direct[holder][name].get(key_text(path), copy) if is_literal else copy
+                )
     for holder, blocks in added.items():
         for checks in blocks.values():
             checks.update({text: entries.target.only_here(template) for text, template in checks.items()})
@@ -84,6 +94,14 @@ def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[O
             elif own.kind == "mapping":
                 for text, template in checks.items():
                     add_check(entries.editor, own, text, template)
+
+
+def _new_value(outcome: Outcome, events: list[dict[str, Any]]) -> Any:
+    """A plain value that all these events have in place of the inherited one. It spares a pass."""
+    value, path = outcome.value, FieldPath(outcome.steps)
+    if not isinstance(value, str | int | float) or not all(same(path.find(e)[1], value) for e in events):
+        return None
+    return outcome.reader.writer.template(outcome.normalized, outcome.steps)
 
 
 def _checks_at(block: EventTemplate, outcome: Outcome) -> list[tuple[Steps, Node]]:

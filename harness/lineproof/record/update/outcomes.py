@@ -110,7 +110,7 @@ def failing_nodes(
     wanted = failing | {node for node in around if node.get("$every")}
     by_node: ByNode = defaultdict(list)
     for context, pairs, reader in files if failing else ():
-        for occasion, block, checks, fails in _all_checks(context, pairs, around):
+        for occasion, block, checks, fails in _all_checks(context, pairs, around, bool(also)):
             for check in checks:
                 found = written(check.location, check.aspect)
                 if not found or not (found[0] in wanted or (fails and found[0] in also)):
@@ -138,17 +138,19 @@ def failing_nodes(
 
 
 def _all_checks(
-    context: MatchContext, pairs: Sequence[RunPair], around: Collection[Node]
+    context: MatchContext, pairs: Sequence[RunPair], around: Collection[Node], every_block: bool
 ) -> Iterator[tuple[Occasion, EventTemplate | None, Sequence[Check], bool]]:
-    """Of a run that fits its row, only the blocks that fail for another run are compared again."""
+    """Only blocks that fail for some run are compared again, or with ``every_block`` all of such a run."""
     places = {block.template.location for row in context.file.runs for block in row.blocks}
-    needed = {place for place in places if (node := node_at(place)) and node.resolved in around}
+    needed = {place for place in places if (node := node_at(place)) and _block(node).resolved in around}
     # A block can also reach a node through an alias.
     aliases = any(node.kind == "alias" for place in places for node in _walk(place))
     for pair in pairs:
         if pair.expectation and pair.run:
             fails = pair.distance > len(pair.faults)
-            for found in traced(context, pair.expectation, pair.run, None if fails or aliases else needed):
+            for found in traced(
+                context, pair.expectation, pair.run, None if aliases or (fails and every_block) else needed
+            ):
                 yield *found, fails
     if context.file.events:
         tracing = MatchContext(context.file, context.runs, context.ledger, context.scenario, tracing=True)
@@ -156,6 +158,11 @@ def _all_checks(
         for event, checks in events.compared(tracing):
             run = runs[id(event)]
             yield Occasion(run, event, tracing.scope(Subject(run.job), run, {})), None, checks, False
+
+
+def _block(node: Node) -> Node:
+    """A block that holds only a keyword has that keyword's place."""
+    return node.parent if node.parent and node.name.startswith("$") else node
 
 
 def _walk(place: Location) -> Iterator[Node]:

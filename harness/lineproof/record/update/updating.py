@@ -79,16 +79,16 @@ class Updater:
         self._source, self._target, self._waived = source, target, waived
         self._shared = _read_shared(Editor(*shared), shared[1], target) if shared else SharedFile()
 
-    def updated(self) -> Editor:
-        """The file with all that can be fixed. What cannot is left for `verify` to report."""
+    def updated(self, editor: Editor) -> tuple[Editor, bool]:
+        """The file with all that can be fixed, and whether every run now fits its row."""
         source, target = self._source, self._target
         runs = RunFixer(source.part, target, source.reader, self._waived)
-        editor = Editor(source.text, source.path)
         context, pairs, _ = _matched(source, editor, target, self._shared)
         for _pass in range(_PASSES):
+            entries = Entries(editor, target, context.file)
             for step in (runs.fix, self._recount, self._fix_values, runs.pin_new_runs):
-                editor.discard()
-                step(Entries(editor, target, context.file), context, list(pairs))
+                entries.discard()
+                step(entries, context, list(pairs))
                 if (text := editor.result()) == editor.text:
                     continue
                 try:
@@ -102,7 +102,7 @@ class Updater:
             else:
                 break
         editor.discard()
-        return editor
+        return editor, all(pair.run and pair.expectation and not pair.distance for pair in pairs)
 
     def _tidied(self, text: str) -> Editor:
         editor = Editor(text, self._source.path)
@@ -115,6 +115,8 @@ class Updater:
 
     def _fix_values(self, entries: Entries, context: MatchContext, pairs: list[RunPair]) -> None:
         editor, reader = entries.editor, self._source.reader
+        if not context.file.events and all(pair.distance == len(pair.faults) for pair in pairs):
+            return
         variables = variable_nodes(editor.root)
         by_node = failing_nodes([(context, pairs, reader)], self._target, self._waived, variables)
         fixed = fix_variables(entries, by_node, variables)

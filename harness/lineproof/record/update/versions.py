@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
-from lineproof.expected.document import parse, plain
+from lineproof.expected.document import plain
 from lineproof.expected.nodes import Node
 from lineproof.expected.template.paths import MISSING
 from lineproof.expected.versions import Versions as Conditions
@@ -135,9 +134,9 @@ class Target:
             editor.set(mapping, key, self.only_here(value, owned=owned), before=before)
 
 
-def target_of(text: str, airflow: str | None, provider: str | None, versions: Versions, path: Path) -> Target:
-    document = parse(text, str(path)) if "recorded_with" in text else {}
-    recorded = series_of(document.get("recorded_with", ()) if isinstance(document, dict) else ())
+def target_of(editor: Editor, airflow: str | None, provider: str | None, versions: Versions) -> Target:
+    listed = editor.root.get("recorded_with")
+    recorded = series_of(listed.value) if listed else []
     own = stamp(airflow, provider)
     return Target(
         airflow,
