@@ -69,7 +69,8 @@ def lint(cli, tmp_path, monkeypatch):
         ),
         (
             RUN + "    start: {job.facet.sql: null}",
-            "4: error [invalid-file] no event has job.facet, so this check cannot fail. Did you mean 'facets'?",
+            "4: error [invalid-file] no event has job.facet, so this check cannot fail. "
+            "Did you mean 'facets'?",
         ),
         (
             RUN + "logs: [{contains: x, count: '>=0'}]",

@@ -6,6 +6,7 @@ import os
 import re
 import sqlite3
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -40,7 +41,8 @@ class SqliteRecorder:
         self.elsewhere = Accesses()
         self._undo = ExitStack()
         self._gap: str | None = None
-        self._opening: Any = None
+        #: The database that each thread is connecting to.
+        self._opening = threading.local()
 
     def start(self) -> None:
         self._undo.enter_context(listening(self._on_event))
@@ -62,9 +64,9 @@ class SqliteRecorder:
         if event in PROCESS_EVENTS:
             self._gap = _SEES_NO_PROGRAMS
         elif event == "sqlite3.connect":
-            self._opening = arguments[0]
+            self._opening.database = arguments[0]
         elif event == "sqlite3.connect/handle":
-            file = _file(self._opening)
+            file = _file(getattr(self._opening, "database", None))
             if f"sqlite:///{file}" != os.environ.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"):
                 _when_ready(arguments[0], file, self)
 

@@ -85,8 +85,8 @@ def _release() -> None:
 def _execute(instance: Any, current: TaskSetup, own_code: Any) -> Any:
     _take_kill_step(instance, current)
     if provider_suite.operator_class(instance.task):
-        return None  # the verifier makes its checks
-    if stub := stubs.stub_for(instance.task, current.setup.stubs):
+        own_code = _do_nothing  # the verifier makes its checks
+    elif stub := stubs.stub_for(instance.task, current.setup.stubs):
         _note(instance, current, stubbed=stub.action)
         return stubs.execute(stub)
     if not current.setup.audit:
@@ -95,6 +95,10 @@ def _execute(instance: Any, current: TaskSetup, own_code: Any) -> Any:
 
     with recording(current.setup.audit, lambda audit: _note(instance, current, audit=asdict(audit))):
         return own_code()
+
+
+def _do_nothing() -> None:
+    pass
 
 
 def _take_kill_step(instance: Any, current: TaskSetup) -> None:
