@@ -11,7 +11,7 @@ _PROGRAMS = {
     "firefox": (("firefox-esr", "firefox"), "geckodriver"),
 }
 BROWSERS = list(_PROGRAMS)
-_PATIENCE = 20
+_PATIENCE = 60
 
 
 def launch(name):
