@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import secrets
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, as_completed
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from lineproof.engine import environment
+from lineproof.engine import database, environment
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.local.engine import cache_folder, usable_cores
 from lineproof.engine.messages import Discovery, Plan
@@ -130,8 +132,9 @@ class StockEngine:
         services = Services(home, variables, self.airflow, password=self._password)
         try:
             found = discover(services, self._plan, setups, migrate=first)
-            if first:
+            if first and services.old:
                 services.create_user()
+                _hash_password_once(self._plan.database, self._password)
             return found
         finally:
             services.stop()
@@ -230,3 +233,11 @@ class StockEngine:
         if not instance.usable:
             instance.services.stop()  # a task that hangs would go on
         return replace(outcome, scenario=scenario)
+
+
+def _hash_password_once(file: Path, password: str) -> None:
+    """Airflow 2 hashes the password at every request, slowly on purpose. A random one needs no such care."""
+    salt = secrets.token_hex(8)
+    digest = hashlib.pbkdf2_hmac("sha256", password.encode(), salt.encode(), 1).hex()
+    with closing(database.connect(file)) as db:
+        db.execute("UPDATE ab_user SET password = ?", (f"pbkdf2:sha256:1${salt}${digest}",))
