@@ -73,3 +73,19 @@ def test_no_permission(tmp_path, closed):
     with pytest.raises(LineproofError, match="cannot be read: Permission denied"):
         load(tmp_path)
     (tmp_path / closed).chmod(0o700)
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("dag: a\nconnections: postgres://etl:made-up@db", "`connections` must be a mapping, not text"),
+        ("dag: a\nconnections: {db: [made-up]}", "`db` must be a URI or a mapping, not a list"),
+        ("dag:\xa0a\nstate: failed", "on this line or the one before with a space"),
+        ("```yaml\ndag: a\n```", "Remove the Markdown fence"),
+    ],
+)
+def test_a_mistake_names_its_cause_and_shows_no_password(tmp_path, text, ending):
+    (tmp_path / "a.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(LineproofError) as raised:
+        load(tmp_path)
+    assert raised.value.message.endswith(ending)

@@ -338,6 +338,10 @@ def _yaml_events(text: str, name: str) -> Iterator[Any]:
         advice = ""
         if "\t" in source:
             advice = ". Indent with spaces, not tabs"
+        elif "\xa0" in "".join(text.split("\n")[max(line - 2, 0) : line]):
+            advice = ". Replace the no-break space on this line or the one before with a space"
+        elif source.startswith("```"):
+            advice = ". Remove the Markdown fence"
         elif re.search(r"[:-] +\{\{", source):
             advice = '. Quote a value that begins with {{: "{{ ... }}"'
         elif "escape" in (error.problem or ""):

@@ -16,6 +16,8 @@ FORMAT = 1
 ENDINGS = ("COMPLETE", "FAIL", "ABORT", "never", "any")
 Schema = dict[str, Any]
 _ERRORS_COMPARED = 200
+#: Keys whose values may hold a password, and so are never shown.
+_SENSITIVE = frozenset({"connections", "variables", "env", "config", "conf"})
 
 
 def _of(title: str, *types: str, **more: Any) -> Schema:
@@ -336,6 +338,8 @@ def _explain(document: Table, root: Schema, error: Any) -> LineproofError:
         )
     shown = json.dumps(value, ensure_ascii=False)
     shown = shown if len(shown) <= 60 else "a list" if isinstance(value, list) else f"{shown[:57]}..."
+    if _SENSITIVE.intersection(error.instance_path[:1]):
+        shown = {str: "text", list: "a list"}.get(type(plain(value)), "this value")
     advice = ""
     if "examples" in schema and isinstance(value, str):
         advice = did_you_mean(value, schema["examples"]) or ""
