@@ -59,6 +59,7 @@ def main():
     parser.add_argument("--size", type=int, default=150)
     parser.add_argument("--suite", action="append", choices=SUITES, help="default: both")
     parser.add_argument("--group", type=int, default=32, help="how many faults may share a run; 1 for none")
+    parser.add_argument("--part", type=int, choices=(1, 2), help="only this half, to use two cores")
     parser.add_argument("--results", type=Path, default=cache_folder() / "mutation", help="a folder")
     args = parser.parse_args()
     os.nice(19)
@@ -69,10 +70,11 @@ def main():
     results = args.results.resolve()
     for name in args.suite or SUITES:
         stem = f"{name}-{version('apache-airflow')}-{PROVIDER}-seed{args.seed}-size{args.size}"
-        report(name, chosen, measure(name, chosen, Results(results / f"{stem}.jsonl"), args.group))
+        tried = chosen[args.part - 1 :: 2] if args.part else chosen
+        report(name, tried, measure(name, chosen, tried, Results(results / f"{stem}.jsonl"), args.group))
 
 
-def measure(name, chosen, results, group):
+def measure(name, chosen, tried, results, group):
     """What became of each fault."""
     with tempfile.TemporaryDirectory(prefix="lineproof-faults-") as folder:
         overlay, work = Path(folder, "overlay"), Path(folder, "work")
@@ -82,14 +84,14 @@ def measure(name, chosen, results, group):
         faults.write_overlay(overlay, chosen)
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(overlay), os.environ.get("PYTHONPATH")]))
         with closing(SUITES[name](overlay)) as trials:
-            search = Search(trials, results, [fault.key for fault in chosen], group)
+            search = Search(trials, results, [fault.key for fault in tried], group)
             search.run()
-            return (
-                dict.fromkeys((fault.key for fault in chosen), "not reached")
-                | dict.fromkeys(search.reached(), "survived")
+            known = (
+                dict.fromkeys(search.reached(), "survived")
                 | dict.fromkeys(search.timed_out(), "timed out")
                 | dict.fromkeys(search.killed(), "killed")
             )
+    return {fault.key: known.get(fault.key, "not reached") for fault in tried}
 
 
 def report(name, chosen, outcomes):

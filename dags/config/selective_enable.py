@@ -15,14 +15,14 @@ def work(task_id):
 
 with DAG("selective_dag", schedule=None) as dag:
     work("inherits")
-    opts_out = work("opts_out")
-    enable_lineage(dag)
-    disable_lineage(opts_out)
+    work("opts_out")
+    disable_lineage(enable_lineage(dag).get_task("opts_out"))
 
+# Each function returns what it is given.
 with DAG("selective_task", schedule=None):
     work("says_nothing")
-    enable_lineage(work("opts_in"))
+    enable_lineage(work("opts_in")).set_downstream(disable_lineage(work("opts_out")))
 
 with DAG("selective_off", schedule=None) as dag:
     enable_lineage(work("overruled"))
-    disable_lineage(dag)
+    assert disable_lineage(dag) is dag

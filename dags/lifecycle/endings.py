@@ -18,11 +18,11 @@ except ImportError:  # Airflow 2
     from airflow.models import BaseOperator
 
 
-def lineage(method):
+def lineage(method, task):
     return OperatorLineage(
         inputs=[Dataset("file", f"/data/{method}/in.csv")],
         outputs=[Dataset("file", f"/data/{method}/out.csv")],
-        run_facets={"externalQuery": external_query_run.ExternalQueryRunFacet(method, "warehouse")},
+        run_facets={"externalQuery": external_query_run.ExternalQueryRunFacet(method, task.task_id)},
         job_facets={"sql": sql_job.SQLJobFacet(f"SELECT '{method}'")},
     )
 
@@ -33,6 +33,7 @@ class Ending(BaseOperator):
     def __init__(self, how, **kwargs):
         super().__init__(**kwargs)
         self.how = how
+        self._hook = self._inlets = self._outlets = self.handler = "left out of the full task info"
 
     def execute(self, context):
         if self.how == "fail":
@@ -41,13 +42,13 @@ class Ending(BaseOperator):
             raise AirflowSkipException("skips on purpose")
 
     def get_openlineage_facets_on_start(self):
-        return lineage("start")
+        return lineage("start", self)
 
     def get_openlineage_facets_on_complete(self, task_instance):
-        return lineage("complete")
+        return lineage("complete", task_instance)
 
     def get_openlineage_facets_on_failure(self, task_instance):
-        return lineage("failure")
+        return lineage("failure", task_instance)
 
 
 with DAG(

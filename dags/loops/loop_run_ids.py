@@ -22,5 +22,5 @@ with DAG("loop_run_ids", schedule=None):
 
     body.loop(max_iterations=1)
 
-with DAG("loop_consumer__notrigger", start_date=datetime(2024, 1, 1), schedule=[batch], catchup=False):
+with DAG("loop_consumer", start_date=datetime(2024, 1, 1), schedule=[batch], catchup=False):
     EmptyOperator(task_id="nothing")

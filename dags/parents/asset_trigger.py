@@ -26,14 +26,14 @@ with DAG("asset_trigger", schedule=None):
     close_day() >> count.expand(shelf=["top"])
 
 with DAG(
-    "asset_report__notrigger",
+    "asset_report",
     start_date=datetime(2024, 1, 1),
     schedule=[sales, returns, stock],
     catchup=False,
 ):
     EmptyOperator(task_id="nothing")
 
-with DAG("asset_audit__notrigger", start_date=datetime(2024, 1, 1), schedule=[stock], catchup=False):
+with DAG("asset_audit", start_date=datetime(2024, 1, 1), schedule=[stock], catchup=False):
 
     @task
     def audit():

@@ -18,6 +18,6 @@ def work():
 with DAG("rule_precedence", schedule=None) as dag:
     PythonOperator(task_id="plain", python_callable=work)
     PythonOperator(task_id="load_orders", python_callable=work)
-    Report(task_id="report", python_callable=work)
+    extend(Report(task_id="report", python_callable=work), include_full_task_info=True)
     extend(Report(task_id="authored", python_callable=work), emit=True)
     extend(dag, emit_dag_events=True)

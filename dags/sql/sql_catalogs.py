@@ -84,7 +84,7 @@ with DAG("sql_catalogs", schedule=None):
     Query(
         task_id="one_database",
         info=POSTGRES,
-        sql="-- today's\nINSERT INTO archive.totals SELECT sum(amount) AS total FROM orders;\nSELECT 1;",
+        sql="-- today's\nINSERT INTO Archive.totals SELECT sum(amount) AS total FROM orders;\nSELECT 1;",
     )
     Query(
         task_id="one_catalog_for_all",
@@ -96,6 +96,15 @@ with DAG("sql_catalogs", schedule=None):
         info=ACROSS | {"scheme": "snowflake", "authority": "acme-eu", "is_uppercase_names": True},
         sql=SUM,
     )
+    Query(
+        task_id="upper_case_in_one_catalog",
+        info=ACROSS
+        | {"scheme": "db2", "authority": "db:50000", "is_uppercase_names": True}
+        | {"use_flat_cross_db_query": True},
+        database="mart",
+        sql="SELECT * FROM totals",
+    )
+    Query(task_id="two_schemas", info=POSTGRES, sql="SELECT * FROM archive.orders, public.orders")
     Query(task_id="database_down", info=POSTGRES | {"authority": "down.example.com:5432"}, sql=SUM)
     Query(
         task_id="does_not_parse",

@@ -1,9 +1,14 @@
 dag: manual_lineage
 description: emit_dataset_lineage sends a RUNNING event of the task, and emit_query_lineage a job below it.
 requires: {provider: ">=2.16", reason: these functions came with provider 2.16}
+config:
+  openlineage.debug_mode: true
+  openlineage.custom_run_facets: example_lineage.progress
+  openlineage.emission_policy:
+    - {scope: {dag_id: manual_lineage, task_id: queries}, controls: {include_full_task_info: true}}
 conf:
   openlineage: {parentRunId: 018f3c5e-7a10-7c42-9b1d-5e8f0a6d2c34, parentJobNamespace: cron, parentJobName: nightly}
-vars: {owners: [airflow, finance, sales], tags: [daily, orders], doc: Reports its own lineage, own_root: false}
+vars: {owners: [airflow, finance, sales], tags: [daily, orders], doc: Reports its own lineage, own_root: false, debug: true}
 all_runs:
   every_event:
     run.facets.parent.root: {run.runId: 018f3c5e-7a10-7c42-9b1d-5e8f0a6d2c34, job: {namespace: cron, name: nightly}}
@@ -11,7 +16,10 @@ all_tasks:
   counts: {RUNNING: 1}
   every_event:
     run.facets.nominalTime: "{{ result.nominalStartTime < result.nominalEndTime }}"
-    run.facets.airflow.task.do_xcom_push: null
+    run.facets.airflow.task.do_xcom_push: {$when: {provider: ">=2.19"}, $if: "{{ task == 'queries' }}", $value: true}
+    run.facets.airflow.task.python_callable: null
+  running:
+    run.facets.progress: {task: "{{ task }}", state: running}
 runs:
   - task: datasets
     vars: {owners: [finance, sales], doc: "# Sums", doc_type: text/markdown}

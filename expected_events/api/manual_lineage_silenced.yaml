@@ -3,7 +3,8 @@ scenario: silenced
 description: A task that the emission policy silences sends nothing through these functions either.
 requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
 config:
-  openlineage.emission_policy: [{scope: {dag_id: manual_lineage}, controls: {emit_task_events: false}}]
+  openlineage.emission_policy:
+    - {scope: {dag_id: manual_lineage, task_id: datasets|queries}, match_mode: regex, controls: {emit_task_events: false}}
 vars: {owners: [airflow, finance, sales], tags: [daily, orders], doc: Reports its own lineage}
 runs:
   - {task: [datasets, queries], absent: emit_task_events is false}

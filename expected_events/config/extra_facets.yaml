@@ -20,11 +20,14 @@ all_tasks:
       retry_delay: null
       _dag: null
       _log: null
+      _hook: null
+      handler: null
       _lock_for_execution: null
       _BaseOperator__instantiated: null
       _BaseOperator__init_kwargs: null
       _BaseOperator__from_mapped: null
       mapped: false
+      $all: ["{{ '_inlets' not in result }}", "{{ '_outlets' not in result }}"]
   start: {run.facets.progress.state: running}
   end: {run.facets.progress.state: "{{ execution.state }}"}
 all_dags:

@@ -5,6 +5,7 @@ runs:
   - {dag: selective_task}
   - {task: opts_in}
   - {task: says_nothing, absent: it did not ask for lineage}
+  - {task: opts_out, absent: disable_lineage}
 known_bugs:
   - &fails {rule: missing-start, airflow: ">=3.1", provider: "<2.11", reason: the option fails on a serialized task}
   - {<<: *fails, rule: field-mismatch, path: job.facets.airflow, provider: ">=2.11,<2.19"}

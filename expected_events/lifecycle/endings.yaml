@@ -33,11 +33,15 @@ all_tasks:
       $cases:
         - $when: {airflow: "<3"}
           $value: {pool: default_pool, queued_dttm: "{{ is_datetime(result) }}"}
+        - $when: {provider: ">=2.4,<2.22"}
+          $value: {$exact: {dag_bundle_name: dags-folder, dag_bundle_version: "1", try_number: 1, log_url: {$contains: endings}}}
         - $when: {provider: ">=2.3"}
           $value: {dag_bundle_name: dags-folder, dag_bundle_version: "1", rendered_map_index: null}
         - $value: {pool: null}
 runs:
-  - {task: succeeds}
+  # A runId derives from the names and the date. An upgrade that changed it would split the runs in progress.
+  - task: succeeds
+    every_event: {run.runId: {$when: {provider: ">=2"}, $value: 019d3d53-df00-7288-9ad1-7cebf0a1ce94}}
   - {task: fails, ends: FAIL}
   - task: skips
     ends: {$cases: [{$when: {airflow: ">=3.1.8", provider: ">=2.10"}, $value: COMPLETE}, {$value: never}]}
@@ -45,6 +49,7 @@ runs:
   - dag: endings
     ends: FAIL
     every_event:
+      run.runId: {$when: {provider: ">=2"}, $value: 019d3d53-df00-7290-8692-fe4441c9c74f}
       run.facets.jobDependencies: null
       run.facets.airflowDagRun: {$when: {provider: ">=2.1"}, dag: *dag, dagRun: *dag_run}
       run.facets.airflowDagRun.dagRun:

@@ -14,6 +14,10 @@ vars: {doc: Is ended from outside, tags: [orders], owners: [airflow, finance, sa
 all_tasks:
   every_event:
     run.facets.nominalTime: "{{ result.nominalStartTime < result.nominalEndTime }}"
+  fail:
+    run.facets.airflow.taskInstance:
+      {pool: default_pool, queued_dttm: "{{ is_datetime(result) }}", duration: "{{ is_number(result) }}"}
+    run.facets.errorMessage.message: {$length: ">=1"}
 runs:
   - {task: plain, each: &tries [{try: 1, ends: FAIL}, {try: 2}], every_event: {run.facets.airflow.task.do_xcom_push: null}}
   - {task: silenced, absent: emit is false}

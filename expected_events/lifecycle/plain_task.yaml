@@ -4,6 +4,8 @@ runs:
     start:
       job.facets.airflow.tasks: {$keys: [greet]}
       run.facets.airflowDagRun.dagRun.run_type: manual
+      run.facets.airflowDagRun.dagRun.triggering_user_name:
+        {$when: {airflow: ">=3.1", provider: ">=2.10"}, $value: "{{ is_text(result) }}"}
   - task: greet
     try: 1
     every_event:

@@ -14,8 +14,8 @@ runs:
     iteration: 1
     every_event: {run.runId: "{{ execution.id }}", job.facets.sourceCode.sourceCode: "true {{ execution.id }}"}
   - {task: body.__loop_gate, iteration: 1}
-  - {dag: loop_consumer__notrigger}
-  - {dag: loop_consumer__notrigger, task: nothing, never_runs: the scheduler itself finishes an EmptyOperator}
+  - {dag: loop_consumer}
+  - {dag: loop_consumer, task: nothing, never_runs: the scheduler itself finishes an EmptyOperator}
 bindings:
   - same: run.runId
-    runs: [{task: body.export}, {dag: loop_consumer__notrigger, path: "run.facets.jobDependencies.upstream[0].run.runId"}]
+    runs: [{task: body.export}, {dag: loop_consumer, path: "run.facets.jobDependencies.upstream[0].run.runId"}]

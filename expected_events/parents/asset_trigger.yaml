@@ -4,7 +4,7 @@ requires: {provider: ">=2.10", reason: the jobDependencies facet came with provi
 runs:
   - {task: close_day}
   - {task: count, map_index: 0}
-  - dag: asset_report__notrigger
+  - dag: asset_report
     every_event:
       run.facets.jobDependencies.upstream:
         $unordered:
@@ -17,8 +17,8 @@ runs:
                 - {asset_uri: "file:///data/returns.csv", asset_event_extra: null}
           - job.name: asset_trigger.count
       run.facets.airflowDagRun.dag.timetable: "{{ 'file:///data/returns.csv' in result | string }}"
-  - {dag: asset_report__notrigger, task: nothing, never_runs: the scheduler itself finishes an EmptyOperator}
-  - dag: asset_audit__notrigger
+  - {dag: asset_report, task: nothing, never_runs: the scheduler itself finishes an EmptyOperator}
+  - dag: asset_audit
     ends: FAIL
     every_event:
       run.facets.jobDependencies.upstream:
@@ -28,10 +28,10 @@ runs:
               asset_id: "{{ is_integer(result) }}"
               asset_event_id: 3
               dag_run_id: "{{ result.startswith('manual__') }}"
-  - {dag: asset_audit__notrigger, task: audit, ends: FAIL}
+  - {dag: asset_audit, task: audit, ends: FAIL}
 bindings:
   - same: run.runId
-    runs: [{task: count}, {dag: asset_audit__notrigger, path: "run.facets.jobDependencies.upstream[0].run.runId"}]
+    runs: [{task: count}, {dag: asset_audit, path: "run.facets.jobDependencies.upstream[0].run.runId"}]
 known_bugs:
   - &no_id
     rule: field-mismatch

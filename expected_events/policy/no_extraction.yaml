@@ -3,7 +3,8 @@ scenario: no_extraction
 description: Without extract_operator_metadata, no kind of event has the operator's lineage.
 requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
 config:
-  openlineage.emission_policy: [{scope: {}, controls: {extract_operator_metadata: false}}]
+  openlineage.emission_policy:
+    - {scope: {operator: .*\.Ending}, match_mode: regex, controls: {extract_operator_metadata: false}}
 state: failed
 vars: {owners: [airflow, finance, sales], tags: [daily, orders], doc: "# Endings", doc_type: text/markdown}
 all_tasks:

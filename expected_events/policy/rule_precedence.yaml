@@ -13,7 +13,7 @@ config:
     - {scope: {operator: .*\.Report}, match_mode: regex, controls: {emit: false}, locked: true}
     - {scope: {operator: .*\.PythonOperator}, match_mode: regex, controls: {emit: true, include_full_task_info: true}}
     - {scope: {}, controls: {emit: false}}
-    - {scope: {}, controls: {emit_dag_events: false}, locked: true}
+    - {scope: {}, controls: {emit_dag_events: false, include_full_task_info: true}, locked: true}
 all_tasks:
   every_event: {run.facets.airflow.task.do_xcom_push: null}     # the DAG's rule wins over the operator's
 runs:
@@ -25,3 +25,4 @@ runs:
 logs:
   - {level: WARNING, contains: "field 'include_source_code' has contradictory values"}
   - {matches: "'emit' on (task 'authored'|dag event).* locked by conf rule"}
+  - {matches: "'include_full_task_info' on task 'report'.* locked by conf rule"}

@@ -1,9 +1,11 @@
 dag: endings
 scenario: silenced
-description: A global rule silences each kind of event.
+description: Rules silence each kind of event.
 requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
 config:
-  openlineage.emission_policy: [{scope: {}, controls: {emit: false}}]
+  openlineage.emission_policy:
+    - {scope: {dag_id: endings}, controls: {emit_dag_events: false}}
+    - {scope: {dag_id: endings, task_id: succeeds|fails|skips}, match_mode: regex, controls: {emit: false}}
 state: failed
 runs:
   - {dag: endings, absent: emit is false}

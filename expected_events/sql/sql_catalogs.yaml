@@ -11,7 +11,7 @@ runs:
   - task: one_database
     use: total
     every_event:
-      job.facets.sql.query: "INSERT INTO archive.totals SELECT sum(amount) AS total FROM orders;\nSELECT 1"
+      job.facets.sql.query: "INSERT INTO Archive.totals SELECT sum(amount) AS total FROM orders;\nSELECT 1"
       run.facets.extractionError: null
       inputs:
         - namespace: postgres://db.example.com:5432
@@ -28,6 +28,13 @@ runs:
     every_event:
       inputs: [{namespace: "snowflake://acme-eu", name: SHOP.PUBLIC.ORDERS, facets.schema.fields: [{name: ID}]}]
       outputs: [{name: MART.PUBLIC.TOTALS, facets.schema.fields: [{name: TOTAL, type: NUMBER}]}]
+  - task: upper_case_in_one_catalog
+    every_event:
+      inputs: [{name: MART.PUBLIC.TOTALS, facets.schema.fields: [{name: TOTAL}]}]
+      outputs: []
+  - task: two_schemas
+    every_event:
+      inputs: {$unordered: [{name: shop.archive.orders}, {name: shop.public.orders}]}
   - task: database_down
     use: total
     every_event:
@@ -49,3 +56,8 @@ waivers:
 known_bugs:
   - {rule: unknown-column, task: upper_case, provider: ">=2.14", reason: &case column lineage ignores is_uppercase_names}
   - {rule: column-source-not-input, task: upper_case, provider: ">=2.14", reason: *case}
+  - rule: field-mismatch
+    task: two_schemas
+    path: inputs
+    provider: ">=2.14"
+    reason: of two tables with one name, only that in the default schema is kept, even if the SQL names both
