@@ -339,7 +339,7 @@ def _explain(document: Table, root: Schema, error: Any) -> LineproofError:
     shown = json.dumps(value, ensure_ascii=False)
     shown = shown if len(shown) <= 60 else "a list" if isinstance(value, list) else f"{shown[:57]}..."
     if _SENSITIVE.intersection(error.instance_path[:1]):
-        shown = {str: "text", list: "a list"}.get(type(plain(value)), "this value")
+        shown = "text" if isinstance(value, str) else "a list" if isinstance(value, list) else "this value"
     advice = ""
     if "examples" in schema and isinstance(value, str):
         advice = did_you_mean(value, schema["examples"]) or ""
