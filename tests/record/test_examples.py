@@ -80,13 +80,12 @@ def test_a_recorded_example_kills_every_mutant(example, name, tmp_path, survivor
 @pytest.mark.slow
 def test_recorded_examples_pass_five_further_runs_elsewhere_on_other_days(tmp_path):
     first = tmp_path / "first"
-    for folder in ("dags", "plugins", "expected_events"):
-        shutil.copytree(ROOT / folder, first / folder)
-    # Each file keeps how its scenario is run, and what it accepts. Its checks are recorded anew.
-    for path in (first / "expected_events").rglob("[!_]*.yaml"):
+    for name, path in zip(EXAMPLES, FILES, strict=True):
+        write(first / f"dags/{name}.py", (ROOT / f"dags/{name}.py").read_text())
+        # Each file keeps how its scenario is run. Its checks are recorded anew.
         file = plain(parse(path.read_text(), path.name))
         setup = {key: value for key, value in file.items() if key in SETUP and value != "both"}
-        path.write_text("\n".join(block(setup)) + "\n")
+        write(first / "expected_events" / path.name, "\n".join(block(setup)) + "\n")
     waivers = [word for rule in accepted_rules() for word in ("--waive", rule, "*", "the example means it")]
     _, output = lineproof(first, "record", "--update", "--allow-failure", *waivers)
     assert "refused" not in output, output

@@ -63,7 +63,9 @@ def _pair_job(
     fitting: dict[tuple[int, int], RunPair] = {}
 
     def compared(row: int, run: int) -> RunPair:
-        return fitting.get((row, run)) or _compare_run(context, rows[row], runs[run])
+        found = fitting.get((row, run)) or _compare_run(context, rows[row], runs[run])
+        # A run that misfits a job's only row is asked for again, as the nearest.
+        return fitting.setdefault((row, run), found) if len(rows) == 1 else found
 
     def fits(row: int, run: int) -> bool:
         if not context.selects(rows[row].coordinates, runs[run]) or (found := compared(row, run)).distance:

@@ -8,6 +8,7 @@ from typing import Any
 
 from lineproof.expected.template.helpers import same
 from lineproof.model.runs import Event, Run
+from lineproof.model.values import dig_dict, dig_list
 from lineproof.normalize import Normalizer, fingerprint
 from lineproof.normalize.facets import unusual_urls
 from lineproof.normalize.places import holds_facets, holds_names
@@ -20,6 +21,7 @@ from lineproof.record.yaml_writer import Block, is_nested
 # Last steps that stand for a keyword. No key of an event is written so in practice, and verifying would tell.
 KEYS, LENGTH, URLS = _KEYWORDS = "\0$keys", "\0$length", "\0$facet_urls"
 _DATASETS = ("inputs", "outputs")
+_FACETS = ("facets", "inputFacets", "outputFacets")
 _CACHE_SIZE = 2000
 PLAIN, SET = "{{ %s }}", "{{ has_items(result, %s) }}"
 # Fields that repeat what the run's entry says: the variable, and the attribute of Run.
@@ -71,28 +73,38 @@ class FactReader:
             self._last = event, self._normalizer.event(event.data, self._normalizer.values(run))
         return self._last[1]
 
-    def read(self, run: Run) -> dict[str, Facts]:
-        """The facts of a run by event type. Of several events of one type, those that all share.
+    def read(self, run: Run) -> tuple[dict[str, Facts], dict[str, Facts]]:
+        """The facts of a run by event type: all but those of datasets, and those of datasets.
 
-        Like events share one mapping, so it must not be changed.
+        Of several events of one type, the facts that all share. Like events share one mapping, so it must
+        not be changed.
         """
-        by_type: dict[str, Facts] = {}
+        rests: dict[str, Facts] = {}
+        datasets: dict[str, Facts] = {}
         values = self._normalizer.values(run)
         for event in run.events:
             # The rest of an event is mostly that of an earlier one, but for what the named values stand for.
             rest = {key: value for key, value in event.data.items() if key not in _DATASETS}
-            if (facts := self._outlines.get(key := outline(rest, run, values))) is None:
+            if (known := self._outlines.get(key := outline(rest, run, values))) is None:
                 if len(self._outlines) >= _CACHE_SIZE:
                     self._outlines.clear()
-                facts = self._outlines[key] = self._of_rest(rest, run, values)
-            facts = {**facts, **self._of_datasets(event.data, values)}
-            if any(map(event.data.get, _DATASETS)):
-                self._add_urls(facts, event.data)
-            if (earlier := by_type.get(event.type or "")) is not None:
-                facts = {steps: fact for steps, fact in facts.items() if earlier.get(steps) is fact}
-            known = self._events.setdefault(hash(tuple(facts.values())), facts)
-            by_type[event.type or ""] = known if known == facts else facts
-        return by_type
+                known = self._outlines[key] = self._shared(self._of_rest(rest, run, values))
+            own = self._of_datasets(event.data, values)
+            if any(
+                dig_dict(one, key)
+                for side in _DATASETS
+                for one in dig_list(event.data, side)
+                for key in _FACETS
+            ):
+                self._add_urls(own, event.data)
+            for by_type, facts in ((rests, known), (datasets, self._shared(own))):
+                if (earlier := by_type.setdefault(event.type or "", facts)) is not facts:
+                    by_type[event.type or ""] = self._shared(dict(facts.items() & earlier.items()))
+        return rests, datasets
+
+    def _shared(self, facts: Facts) -> Facts:
+        known = self._events.setdefault(hash(frozenset(facts.values())), facts)
+        return known if known == facts else facts
 
     def _of_rest(self, event: dict[str, Any], run: Run, values: NamedValues) -> Facts:
         facts: Facts = {}

@@ -80,10 +80,10 @@ class Differences:
     def of(self, draft: Draft) -> Draft:
         base = template_for(draft.run, self._shared)
         facts = {
-            kind: self._reduced(of_kind, self._leaves(base, kind), draft.run, kind) if base else dict(of_kind)
-            for kind, of_kind in draft.facts.items()
+            kind: self._reduced(of_kind, self._leaves(base, kind), draft.run, kind) if base else of_kind
+            for kind, of_kind in draft.whole().items()
         }
-        return replace(draft, facts=facts, variables={}, base=base)
+        return replace(draft, facts=facts, variables={}, base=base, datasets={})
 
     def _leaves(self, base: str, kind: str) -> _Leaves:
         if (base, kind) not in self._inherited:
@@ -181,8 +181,9 @@ def _usual(dags: Sequence[Sequence[Draft]], *, operator: bool) -> Draft | None:
     for drafts in dags:
         seen = set()
         for draft in drafts:
-            first, *others = draft.facts.values()
-            for kind, facts in draft.facts.items():
+            whole = draft.whole()
+            first, *others = whole.values()
+            for kind, facts in whole.items():
                 voters[kind] += 1 / len(drafts)
                 for steps, fact in facts.items():
                     seen.add((steps, fact))

@@ -149,8 +149,11 @@ class _Recorder:
         target = target_of(Editor(shared.text, shared.path), shared.airflow, shared.provider, self.versions)
         # Under a condition, no check is lost for the versions that the files left out were recorded with.
         if target.condition or shared.serves_only([job.path for job in jobs]):
+            errors = [finding for job in olds for finding in job.errors]
             waived = [finding for job in olds for finding in job.waived]
-            text = updated_shared(shared.text, shared.path, [job.source for job in olds], target, waived)
+            text = updated_shared(
+                shared.text, shared.path, [job.source for job in olds], target, waived, errors
+            )
             if text != shared.text:
                 shared.text = finished(Editor(text, shared.path), shared.text, target, self.versions)
                 shared.notes = _condition_notes(target)

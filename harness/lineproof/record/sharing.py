@@ -38,6 +38,12 @@ class Draft:
     variables: dict[str, Any] = field(default_factory=dict)
     #: The template of ``_shared.yaml`` that the facts differ from.
     base: str | None = None
+    #: More facts. They are kept apart until `whole`, since they differ by run where the others do not.
+    datasets: dict[str, Facts] = field(default_factory=dict)
+
+    def whole(self) -> dict[str, Facts]:
+        """A copy of all its facts."""
+        return {kind: facts | self.datasets.get(kind, {}) for kind, facts in self.facts.items()}
 
     @property
     def run(self) -> Run:
@@ -48,9 +54,9 @@ def drafts_of(runs: Sequence[Run], reader: FactReader) -> list[Draft]:
     """The drafts share their facts with the reader, so copy these before a change."""
     drafts: dict[Any, Draft] = {}
     for run in runs:
-        facts = reader.read(run)
-        key = (run.job, run.ends, *((kind, id(of_kind)) for kind, of_kind in facts.items()))
-        drafts.setdefault(key, Draft([], facts)).runs.append(run)
+        facts, datasets = reader.read(run)
+        key = (run.job, run.ends, *((kind, id(facts[kind]), id(datasets[kind])) for kind in facts))
+        drafts.setdefault(key, Draft([], facts, datasets=datasets)).runs.append(run)
     return list(drafts.values())
 
 

@@ -48,6 +48,8 @@ class Expression:
 
     def gives(self, wanted: Any, value: Any) -> bool:
         """Whether a value is ``wanted``, which this expression was evaluated to."""
+        if type(wanted) is str:
+            return bool(value == wanted)
         if isinstance(wanted, Wildcard):
             return limited(self.text, None, wanted.matches, value)
         return same(value, wanted)

@@ -17,7 +17,7 @@ from lineproof.record.facts import KEYS, LENGTH, URLS, FactReader, grouped
 from lineproof.record.inheriting import template_for
 from lineproof.record.parts import Part
 from lineproof.record.rows import Row, condensed, needed_coordinates, row_of, subject_of
-from lineproof.record.sharing import Draft, take_common
+from lineproof.record.sharing import Draft, drafts_of, take_common
 from lineproof.record.update.entries import Entries, Line
 from lineproof.record.update.fix_inherited import add_check
 from lineproof.record.update.fix_values import is_handwritten
@@ -213,7 +213,7 @@ class RunFixer:
                     covered[occasion.event.type or ""].add(check.path)
                 elif check.aspect in _KEYWORDS:
                     covered[occasion.event.type or ""].add((*check.path, _KEYWORDS[check.aspect]))
-        facts = dict(self._reader.read(run))
+        facts = drafts_of([run], self._reader)[0].whole()
         for kind, paths in covered.items():
             above = {path[:size] for path in paths for size in range(len(path))}
             facts[kind] = {
@@ -221,4 +221,4 @@ class RunFixer:
                 for steps, fact in facts[kind].items()
                 if steps not in above and not any(steps[:size] in paths for size in range(1, len(steps) + 1))
             }
-        return Draft([run], {kind: dict(of_kind) for kind, of_kind in facts.items()})
+        return Draft([run], facts)

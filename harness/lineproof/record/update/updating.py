@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lineproof.expected.model import SharedFile
@@ -29,6 +29,7 @@ from lineproof.record.update.versions import Target
 
 # A pass can uncover work for the next, as when a new run's entry then meets the shared checks.
 _PASSES = 16
+_FEW = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +42,16 @@ class Source:
     reader: FactReader
 
 
-def _matched(source: Source, editor: Editor, target: Target, shared: SharedFile) -> Matched:
+def _matched(
+    source: Source,
+    editor: Editor,
+    target: Target,
+    shared: SharedFile,
+    jobs: Collection[str | None] | None = None,
+) -> Matched:
     file = read(editor.document, source.path, Versions(target.airflow, target.provider), shared)
+    if jobs is not None:
+        file = replace(file, closed=False, runs=tuple(row for row in file.runs if row.subject.job in jobs))
     context = MatchContext(file, source.part.runs, source.part.ledger, source.part.scenario)
     return context, list(pair_runs(context)), source.reader
 
@@ -52,19 +61,33 @@ def _read_shared(editor: Editor, path: Path, target: Target) -> SharedFile:
 
 
 def updated_shared(
-    text: str, path: Path, sources: Sequence[Source], target: Target, waived: Collection[Finding]
+    text: str,
+    path: Path,
+    sources: Sequence[Source],
+    target: Target,
+    waived: Collection[Finding],
+    errors: Sequence[Finding],
 ) -> str:
     """The shared file with each check changed that fails alike for all runs of these files."""
     editors = [Editor(source.text, source.path) for source in sources]
-    for _ in range(_PASSES):
+
+    def fixed(text: str, jobs: Collection[str | None] | None) -> str:
         editor = Editor(text, path)
         shared = _read_shared(editor, path, target)
-        files = [_matched(source, own, target, shared) for source, own in zip(sources, editors, strict=True)]
+        files = [_matched(one, own, target, shared, jobs) for one, own in zip(sources, editors, strict=True)]
         fixer = ValueFixer(editor, target, sources[0].reader.writer, inherits=True, traits=("event_type",))
         for (node, _), outcomes in failing_nodes(files, target, waived).items():
             if outcomes and editor.root in node.ancestors() and fixer.agree(outcomes):
                 fixer.fix(outcomes)
-        if (changed := editor.result()) == text:
+        return editor.result()
+
+    # If a few jobs, among them one for each failing check, do not agree on any, then all will not.
+    jobs = list(dict.fromkeys(run.job for source in sources for run in source.part.runs))
+    failing = {(e.location, e.path): e.job for e in errors if e.location and e.location.file == str(path)}
+    if len(jobs) > 2 * _FEW and fixed(text, {*failing.values(), *jobs[:_FEW]}) == text:
+        return text
+    for _ in range(_PASSES):
+        if (changed := fixed(text, None)) == text:
             break
         text = changed
     return text
