@@ -34,6 +34,7 @@ try:
 except OSError:
     pass
 """
+SETUPS = {"by_setup": Setup(env={"TASK": "renamed"})}
 STRAY = {"job": {"name": "one"}, "run": {"facets": {"airflow": {"dagRun": {"dag_id": "one", "run_id": "x"}}}}}
 
 
@@ -50,6 +51,7 @@ def ran(tmp_path_factory):
     write(root / "plugins/pool.py", STARTS_THE_POOL)
     write_dag(root, "one")
     write_dag(root, "two")
+    write_dag(root, "by_setup", decorator="@task(task_id=os.environ.get('TASK', 'work'))")
     write_dag(root, "not_a_number", decorator="@task(executor_config={'ratio': float('nan')})")
     write_dag(root, "garbage", SEND.format(b"{"))
     write_dag(root, "stray", SEND.format(json.dumps(STRAY | {"eventTime": "2024-01-01T00:00:00Z"}).encode()))
@@ -57,7 +59,7 @@ def ran(tmp_path_factory):
     options = {"plugins": root / "plugins", "python_path": [root / "config"], "cores": 2}
     with LocalEngine([root / "dags"], config=config, **options) as engine:
         found = engine.survey()
-        outcomes = engine.run(Scenario(name, name) for name in found.dags)
+        outcomes = engine.run(Scenario(name, name, SETUPS.get(name, Setup())) for name in found.dags)
         yield (
             {file.name: text for file, text in found.errors.items()},
             {one.scenario.name: one for one in outcomes},
@@ -74,6 +76,11 @@ def test_a_file_that_ends_or_stalls_the_parser_is_an_import_error_of_its_own(ran
 def test_a_pool_made_before_the_lanes_is_not_shared_by_them(ran, name):
     jobs = [json.loads(line)["job"]["name"] for line in ran[1][name].events.read_text().splitlines()]
     assert sorted(jobs) == [name, name, f"{name}.work", f"{name}.work"]
+
+
+def test_the_scheduler_sees_a_dag_as_it_parses_under_the_scenarios_setup(ran):
+    executions = ran[1]["by_setup"].ledger.executions
+    assert [(one.task_id, one.state) for one in executions] == [("renamed", "success")]
 
 
 def test_another_scenarios_dag_run_is_lineproofs_own_failure(ran):

@@ -48,6 +48,7 @@ def test_a_stub_returns_raises_or_skips_and_the_ledger_says_so(run):
         ("tables", "success", "returns"),
         ("wait", "success", "returns"),
     ]
+    assert not any(one.deferrals for one in ledger.executions)
     assert "the catalog is down" in next(one.log for one in ledger.executions if one.task_id == "publish")
 
 
@@ -99,7 +100,8 @@ def test_a_dag_that_runs_before_is_seen_by_a_sensor_and_not_by_the_capture(run):
 
 
 def test_a_failure_before_ends_the_scenario(run):
-    _, ledger = run("waiting[after a failure]")
+    events, ledger = run("waiting[after a failure]")
+    assert (events, ledger.dag_runs) == ([], ())
     assert ledger.scenarios[0].aborted.startswith("the DAG stubbed, which `before` names, failed in task")
 
 

@@ -170,6 +170,7 @@ def engine_for(kind, root):
     write(root / "dags/all.py", HEADER + DAGS)
     write(root / "emit.py", EMIT)
     write(root / "include/names.py", "TABLE = 'orders'")
+    write(root / "openlineage/__init__.py", "")  # it must not hide the installed package
     write(root / "plugins/shop.py", PLUGIN)
     write(root / "config/airflow_local_settings.py", POLICY)
     own = {"transport": {"type": "http", "url": "http://127.0.0.1:9"}}

@@ -40,10 +40,7 @@ def rediscover(
     roots = {dag.file: dag.root for dag in old if dag.listed and dag.file.exists()}
     if before.errors.keys() & request.changed or roots.keys() != request.changed:
         return None
-    with closing(database.connect(plan.database)) as db:
-        # A DAG that was only overwritten would go on as its own second version.
-        db.execute("PRAGMA foreign_keys=ON")
-        db.executemany("DELETE FROM dag WHERE dag_id = ?", [(dag.dag_id,) for dag in old])
+    _delete((dag.dag_id for dag in old), plan.database)
     parser = _Parser(adapter, plan, request.setups, guard)
     parser.dags = {name: dag for name, dag in before.dags.items() if dag.file not in roots}
     found = parser.discover(roots)
@@ -57,6 +54,7 @@ def parse_again(adapter: Adapter, dags: Iterable[DagFacts], target: Path) -> dic
     for one in parsed:
         for file, error in one.errors.items():
             raise LineproofError(f"{file} does not import under this scenario's setup:\n{error}")
+    _delete((dag.dag_id for one in parsed for dag in one.dags), target)
     _store(adapter, parsed, target)
     return {dag.dag_id: facts_of(dag, one.root) for one in parsed for dag in one.dags}
 
@@ -73,6 +71,15 @@ def with_events(adapter: Adapter, dags: Iterable[DagFacts], events: Path) -> dic
         for dag in adapter.parse(facts.file, facts.root).dags
         if dag.dag_id == facts.dag_id
     }
+
+
+def _delete(dag_ids: Iterable[str], path: Path) -> None:
+    """Airflow would not overwrite a DAG that it stored in the last 30 s, and later would add a version."""
+    rows = [(dag_id,) for dag_id in dag_ids]
+    with closing(database.connect(path)) as db:
+        db.execute("PRAGMA foreign_keys=ON")
+        db.executemany("DELETE FROM serialized_dag WHERE dag_id = ?", rows)
+        db.executemany("DELETE FROM dag WHERE dag_id = ?", rows)
 
 
 def _store(adapter: Adapter, parsed: Sequence[Parsed], path: Path) -> None:

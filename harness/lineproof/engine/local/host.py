@@ -39,6 +39,8 @@ def main() -> None:
     os.set_inheritable(descriptor, False)
     plan: Plan = client.recv()
     processes.keep_orphans()
+    # The client stops this process before it kills it, and may itself be killed in between.
+    processes.signal_when_parent_ends(signal.SIGCONT)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     abandoned = False
     try:

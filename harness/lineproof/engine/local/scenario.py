@@ -61,15 +61,14 @@ class ScenarioRun:
             raise LineproofError(f"`before` names {dag_id!r}, and there is no such DAG")
         self._adapter.trigger(dag_id, {}, logical_date)
         self._schedule()
-        if self._db.execute(
-            "SELECT 1 FROM dag_run WHERE dag_id = ? AND state != 'success'", (dag_id,)
-        ).fetchone():
-            failed = [one for one in journal.executions(self._db, self._dags) if one.state == "failed"][-1:]
-            details = (f" in task {one.task_id}:\n{task_log(self._job.logs, one) or ''}" for one in failed)
-            raise LineproofError(f"the DAG {dag_id}, which `before` names, failed{''.join(details)}")
+        failed = [one for one in journal.executions(self._db, self._dags) if one.state == "failed"][-1:]
         journal.forget(self._db)
         for file in (self._job.events, self._job.records, self._job.refused):
             file.write_bytes(b"")
+        query = "SELECT 1 FROM dag_run WHERE dag_id = ? AND state != 'success'"
+        if self._db.execute(query, (dag_id,)).fetchone():
+            details = (f" in task {one.task_id}:\n{task_log(self._job.logs, one) or ''}" for one in failed)
+            raise LineproofError(f"the DAG {dag_id}, which `before` names, failed{''.join(details)}")
 
     def _backfill(self, dates: dag_runs.Dates) -> None:
         major = self._adapter.release[0]

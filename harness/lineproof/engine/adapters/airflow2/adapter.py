@@ -71,7 +71,6 @@ class Airflow2(Adapter):
         from airflow import settings
         from airflow.models.dagbag import DagBag
 
-        patches.replace(settings, "MIN_SERIALIZED_DAG_UPDATE_INTERVAL", 0)
         dags = {dag.dag_id: dag for one in parsed for dag in one.dags}
         for file, error in DagBag._sync_to_db(dags, processor_subdir=settings.DAGS_FOLDER).items():
             raise LineproofError(f"Airflow cannot serialize the DAG in {file}:\n{error.rstrip()}")

@@ -5,9 +5,19 @@ import sys
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 
-# The project's folders go last, where a file such as operator.py cannot hide a module of Python's own.
-for _variable in ("LINEPROOF_PYTHON_PATH", "LINEPROOF_PLUGIN_PATH"):
-    sys.path.extend(filter(None, os.environ.get(_variable, "").split(os.pathsep)))
+
+class ProjectFinder:
+    """Looks in the project's folders last, so that its `openlineage/` or `operator.py` hides nothing."""
+
+    folders = tuple(filter(None, os.environ.get("LINEPROOF_PYTHON_PATH", "").split(os.pathsep)))
+
+    def find_spec(self, name, path=None, target=None):  # type: ignore[no-untyped-def]
+        return PathFinder.find_spec(name, list(self.folders)) if path is None else None
+
+
+sys.meta_path.append(ProjectFinder())
+if "LINEPROOF_PLUGIN_PATH" in os.environ:
+    sys.path.append(os.environ["LINEPROOF_PLUGIN_PATH"])
 
 if "LINEPROOF_CHILD_TRANSPORT" in os.environ and sys.version_info >= (3, 7):
     from lineproof_client import ClientFinder  # type: ignore[import-not-found]
