@@ -11,6 +11,7 @@ from lineproof.arguments import past_instant, positive, setting
 from lineproof.captures import Capture, check_outputs, separate
 from lineproof.cli.options import add_rule_options, encodable, verify_options
 from lineproof.expected import ExpectedFile
+from lineproof.expected.shared import is_shared
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Verdict
 from lineproof.output.text.progress import progress
@@ -123,4 +124,6 @@ def _from_dags(
         total = _record([captures[name] for name in sorted(captures)], folder, args, options, files)
         for name in {finding.scenario for finding in total.findings} & captures.keys():
             kept.keep(captures[str(name)])
-    return replace(total, files=tuple(sorted(total.files, key=lambda file: file.path)))
+    return replace(
+        total, files=tuple(sorted(total.files, key=lambda file: (is_shared(file.path), file.path)))
+    )

@@ -43,6 +43,7 @@ _PARTICULAR = re.compile(
 _TASK_SETTINGS = frozenset({"owner", "queue", "pool", "trigger_rule", "weight_rule"})
 _OPERATOR = frozenset({"operator_class", "operator_class_path"})
 _EMPTY: tuple[Any, ...] = ([], "[]", {"$keys": []})
+_PART_OF_A_LIST = Template(Location(""))
 _Leaves = dict[Target, list[Template]]
 
 
@@ -94,6 +95,9 @@ class Differences:
         return self._inherited[base, kind]
 
     def _checks(self, steps: Steps, fact: Fact) -> list[tuple[Target, Template]]:
+        if len(steps) > 1 and steps[0] in ("inputs", "outputs"):
+            # It is written as part of the whole list, which no inherited check equals.
+            return [((steps[:1], "value"), _PART_OF_A_LIST)]
         if (steps, fact) not in self._own:
             place = Location("")
             self._own[steps, fact] = list(

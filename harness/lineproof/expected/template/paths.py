@@ -1,4 +1,4 @@
-"""Paths into an event, as a template spells them."""
+"""Paths into an event, as a template writes them."""
 
 from __future__ import annotations
 
