@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -83,19 +82,21 @@ def recorded(dags):
     return dags.parent
 
 
-def beside_dag_test(dags, dag_test, rounds):
+def beside_dag_test(dags, dag_test, rounds, interfaces=INTERFACES):
     """The median seconds of ``dag.test()``, and of each interface. They take turns, as the machine drifts."""
     project = recorded(dags)
-    taken = [(dag_test(dags), *(timed(one, project) for one in INTERFACES.values())) for _ in range(rounds)]
+    taken = [
+        (dag_test(dags), *(timed(INTERFACES[one], project) for one in interfaces)) for _ in range(rounds)
+    ]
     theirs, *ours = map(median, zip(*taken, strict=True))
-    return theirs, dict(zip(INTERFACES, ours, strict=True))
+    return theirs, dict(zip(interfaces, ours, strict=True))
 
 
 def dozen(scratch, dag_test, args):
     dags = workloads.suite(scratch / "dozen/dags", 4 if args.quick else 12)
-    in_one_process, ours = beside_dag_test(dags, dag_test, 1 if args.quick else 3)
+    in_one_process, ours = beside_dag_test(dags, dag_test, args.rounds)
     for name, seconds in ours.items():
-        row(f"a dozen DAGs, {name}", seconds, "`dag.test()` in one process", in_one_process, "2x")
+        row(f"a dozen DAGs, {name}", seconds, "`dag.test()` in one process", in_one_process, "2.5x")
     if not args.quick:
         # The dozen is three of each shape, so one of each is timed.
         apart = 3 * sum(dag_test(file) + PROVIDERS_SLEEP for file in dags.glob("*_[0-3].py"))
@@ -103,9 +104,16 @@ def dozen(scratch, dag_test, args):
             row(f"a dozen DAGs, {name}", ours[name], "a process and 10 s a DAG", apart, "10x")
 
 
+def other_suites(scratch, dag_test, args):
+    for suite in workloads.OTHER_SUITES:
+        dags = workloads.other_suite(scratch / suite / "dags", suite, 3 if args.quick else 12)
+        theirs, ours = beside_dag_test(dags, dag_test, args.rounds, ["CLI"])
+        row(f"the suite {suite}, CLI", ours["CLI"], "`dag.test()` in one process", theirs, "2.5x")
+
+
 def one_dag(scratch, dag_test, args):
     dags = workloads.write(scratch / "one/dags", "three_tasks", workloads.THREE_TASKS)
-    theirs, ours = beside_dag_test(dags, dag_test, 1 if args.quick else 3)
+    theirs, ours = beside_dag_test(dags, dag_test, args.rounds)
     for name, seconds in ours.items():
         row(f"one three-task DAG, {name}", seconds, "`dag.test()`", theirs, "2x")
     with subprocess.Popen(
@@ -125,23 +133,6 @@ def one_dag(scratch, dag_test, args):
             workloads.write(dags, "three_tasks", workloads.THREE_TASKS)
         watch.send_signal(signal.SIGINT)
     row("saving that DAG in watch mode", median(times[1:]), "`dag.test()`", theirs, "8x")
-
-
-def examples(scratch, dag_test, args):
-    """All but three, in which ``dag.test()`` would only sit out long waits."""
-    project = scratch / "examples"
-    waiting = shutil.ignore_patterns("catalog_fields.*", "dagrun_timeout.*", "reschedule_sensor.*")
-    for folder in ("dags", "expected_events"):
-        shutil.copytree(ROOT / folder, project / folder, ignore=waiting)
-    theirs = dag_test(project / "dags", "any state")
-    for name in ("CLI", "pytest"):
-        row(
-            f"the examples, {name}",
-            timed(INTERFACES[name], project),
-            "`dag.test()` in one process",
-            theirs,
-            "1x",
-        )
 
 
 def time_and_memory(command, project):
@@ -183,7 +174,7 @@ def scale(scratch, dag_test, args):
             print("|", " | ".join(cells), "| at most 11x |", flush=True)
 
 
-PARTS = {part.__name__: part for part in (dozen, one_dag, examples, scale)}
+PARTS = {part.__name__: part for part in (dozen, other_suites, one_dag, scale)}
 
 
 def main():
@@ -193,6 +184,7 @@ def main():
     parser.add_argument(
         "--interface", action="append", choices=("CLI", "pytest"), help="for scale: only this"
     )
+    parser.add_argument("--rounds", type=int, default=3, help="how often the two sides take turns")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         dag_test = DagTest(Path(folder, "airflow"))

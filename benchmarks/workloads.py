@@ -54,5 +54,27 @@ def suite(folder, dags):
     return folder
 
 
+BASH = "from airflow.providers.standard.operators.bash import BashOperator; "
+#: Further suites, each a dozen DAGs that take these bodies in turn. The engine was not profiled on them.
+OTHER_SUITES = {
+    "fan-out": (
+        "step.override(retries=1).partial(failures=1).expand(value=[1, 2, 3]) >> step()",
+        "pair.expand(value=step([1, 2, 3]))",
+        "step([step(number) for number in range(6)])",
+    ),
+    "small": ("step()", "step(step())"),
+    "shell": (
+        BASH + 'one = [BashOperator(task_id=f"t{n}", bash_command="true") for n in range(4)]; step() >> one',
+    ),
+}
+
+
+def other_suite(folder, name, dags=12):
+    bodies = OTHER_SUITES[name]
+    for number in range(dags):
+        write(folder, f"dag_{number}", bodies[number % len(bodies)])
+    return folder
+
+
 def mapped(folder, ways):
     return write(folder, "mapped", f"step.expand(value=list(range({ways})))")
