@@ -18,7 +18,7 @@ import faults
 from lineproof import Request
 from lineproof.engine.local.engine import cache_folder
 from lineproof.settings import Settings, load_settings
-from search import Results, Search
+from search import PARTS, Results, Search
 from trials import Trials
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -59,7 +59,8 @@ def main():
     parser.add_argument("--size", type=int, default=150)
     parser.add_argument("--suite", action="append", choices=SUITES, help="default: both")
     parser.add_argument("--group", type=int, default=32, help="how many faults may share a run; 1 for none")
-    parser.add_argument("--part", type=int, choices=(1, 2), help="only this half, to use two cores")
+    parts = "only the faults that act in tasks and schedulers, or at import; to use a core for each"
+    parser.add_argument("--part", choices=PARTS, help=parts)
     parser.add_argument("--results", type=Path, default=cache_folder() / "mutation", help="a folder")
     args = parser.parse_args()
     os.nice(19)
@@ -70,11 +71,12 @@ def main():
     results = args.results.resolve()
     for name in args.suite or SUITES:
         stem = f"{name}-{version('apache-airflow')}-{PROVIDER}-seed{args.seed}-size{args.size}"
-        tried = chosen[args.part - 1 :: 2] if args.part else chosen
-        report(name, tried, measure(name, chosen, tried, Results(results / f"{stem}.jsonl"), args.group))
+        outcomes = measure(name, chosen, Results(results / f"{stem}.jsonl"), args.group, args.part)
+        if not args.part:
+            report(name, chosen, outcomes)
 
 
-def measure(name, chosen, tried, results, group):
+def measure(name, chosen, results, group, part):
     """What became of each fault."""
     with tempfile.TemporaryDirectory(prefix="lineproof-faults-") as folder:
         overlay, work = Path(folder, "overlay"), Path(folder, "work")
@@ -84,14 +86,14 @@ def measure(name, chosen, tried, results, group):
         faults.write_overlay(overlay, chosen)
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(overlay), os.environ.get("PYTHONPATH")]))
         with closing(SUITES[name](overlay)) as trials:
-            search = Search(trials, results, [fault.key for fault in tried], group)
-            search.run()
+            search = Search(trials, results, [fault.key for fault in chosen], group)
+            search.run([part] if part else PARTS)
             known = (
                 dict.fromkeys(search.reached(), "survived")
                 | dict.fromkeys(search.timed_out(), "timed out")
                 | dict.fromkeys(search.killed(), "killed")
             )
-    return {fault.key: known.get(fault.key, "not reached") for fault in tried}
+    return {fault.key: known.get(fault.key, "not reached") for fault in chosen}
 
 
 def report(name, chosen, outcomes):

@@ -4,6 +4,7 @@ import json
 
 #: The shortest wait in Airflow or the provider. A failing run this much slower than usual is suspect.
 _SUSPECT_SECONDS = 10
+PARTS = ("run", "import")
 
 
 class Results:
@@ -52,11 +53,12 @@ class Search:
         }
         return found - self.killed().keys()
 
-    def run(self):
+    def run(self, parts=PARTS):
         self._survey()
         early = self._trials.at_start()
         clean = {row["scenario"]: row for row in self.rows("clean")}.values()
-        for kind in (self._faults - early, self._faults & early):
+        for part in parts:
+            kind = self._faults & early if part == "import" else self._faults - early
             for row in sorted(clean, key=lambda row: row["seconds"]):
                 name = row["scenario"]
                 passed = {f for one in self.rows("passed") if one["scenario"] == name for f in one["faults"]}

@@ -58,7 +58,7 @@ class Trials:
         setup = replace(case.scenario.setup, env={**case.scenario.setup.env, **variables})
         began = time.monotonic()
         try:
-            suite = self._suite(early)
+            suite = self._suite(early, case.source)
             began = time.monotonic()
             (outcome,) = suite.engine.run([replace(case.scenario, setup=setup)])
             findings = suite.judge(case, suite.capture(outcome)).findings
@@ -70,14 +70,20 @@ class Trials:
         seconds = time.monotonic() - began
         return Trial(tuple(sorted(counted)), "scenario-aborted" in rules, _keys(notes) | early, seconds)
 
-    def _suite(self, early):
-        if early not in self._suites:
-            for other in [key for key in self._suites if key]:
-                self._drop(other)
-            config = {**self._request.config, "faults.on": " ".join(early)}
-            self._suites[early] = Suite(replace(self._request, config=config), self._settings)
-            self._suites[early].runnable_cases()
-        return self._suites[early]
+    def _suite(self, early, source=None):
+        """The Airflow that started with these faults. Most serve one DAG file, so it parses only that."""
+        suite = self._suites.get(early)
+        if suite and suite.request.paths in (self._request.paths, (source,)):
+            return suite
+        paths = (source,) if early and not suite else self._request.paths
+        for other in [key for key in self._suites if key]:
+            self._drop(other)
+        config = {**self._request.config, "faults.on": " ".join(early)}
+        suite = self._suites[early] = Suite(
+            replace(self._request, paths=paths, config=config), self._settings
+        )
+        suite.runnable_cases()
+        return suite
 
     def _drop(self, early):
         if early in self._suites:

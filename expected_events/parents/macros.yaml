@@ -1,5 +1,6 @@
 dag: macros
 description: The macros give the names and runIds that the task's own events have.
+requires: {airflow: "!=3.0.0,!=3.0.1", reason: tasks cannot use the macros of plugins there}
 runs:
   - task: parent
     every_event:

@@ -1,7 +1,7 @@
 dag: macros
 scenario: invalid_root
 description: A root whose runId is no UUID is ignored, so the parent is the root, in the events and in the macros.
-requires: {provider: ">=2.9", reason: earlier releases do not pass the root on}
+requires: {airflow: "!=3.0.0,!=3.0.1", provider: ">=2.9", reason: earlier releases do not pass the root on}
 conf:
   openlineage:
     parentRunId: &id 018f3c5e-7a10-7c42-9b1d-5e8f0a6d2c34
