@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from inspect import signature
 
 import pytest
 from hypothesis import given
@@ -58,6 +59,9 @@ def test_a_line_is_exactly_what_the_client_would_send(tmp_path_factory, name):
     assert path.read_bytes() == Serde.to_json(event(name)).encode() + b"\n"
 
 
+@pytest.mark.skipif(
+    "config" not in signature(OpenLineageClient).parameters, reason="this client has no config"
+)
 def test_any_client_can_be_configured_with_it(tmp_path):
     path = tmp_path / "events.jsonl"
     OpenLineageClient(config={"transport": {"type": TYPE, "path": str(path)}}).emit(event("job"))

@@ -25,7 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--lineproof-flat", action="store_true", help="record new files in the provider's flat format")
     add("--lineproof-lineage-only", action="store_true", help="record none of Airflow's own facets")
     add("--lineproof-allow-failure", action="store_true", help="record a DAG run although it failed")
-    versions = {"dest": "lineproof_versions", "action": "store_const", "default": "auto"}
+    versions = {"dest": "lineproof_versions", "action": "store_const"}
     add("--lineproof-this-version", const="this", help="update for the versions at hand only", **versions)
     add("--lineproof-all-versions", const="all", help="update for every version", **versions)
 

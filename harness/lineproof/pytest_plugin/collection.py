@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,8 @@ class Collection:
         # A scenario can be reached by its DAG file or by its expected file. The first to ask keeps it.
         self._owners: dict[str, Path] = {}
         self._asked: set[Path] = set()
+        # Not a property: pytest 7 reads every attribute of a plugin, which would start Airflow.
+        self._by_file = cache(self._group_by_file)
 
     def claim(self, path: Path) -> list[Case]:
         first = not self._asked
@@ -70,10 +72,9 @@ class Collection:
             if first:
                 raise self._project.cases
             return []
-        return [case for case in self._by_file[path] if self._owners.setdefault(case.name, path) == path]
+        return [case for case in self._by_file()[path] if self._owners.setdefault(case.name, path) == path]
 
-    @cached_property
-    def _by_file(self) -> dict[Path, list[Case]]:
+    def _group_by_file(self) -> dict[Path, list[Case]]:
         by_file: dict[Path, list[Case]] = defaultdict(list)
         cases = self._project.cases
         for case in () if isinstance(cases, LineproofError) else cases:
@@ -118,7 +119,7 @@ class Collection:
         if not (project.request.paths or project.expected.exists() or any(map(Path.exists, project.roots))):
             return  # only the fixture is in use, with DAGs from elsewhere
         broken = isinstance(project.cases, LineproofError)
-        paths = project.roots[:1] if broken else list(self._by_file)
+        paths = project.roots[:1] if broken else list(self._by_file())
         for path in paths:
             if path not in self._asked:
                 items.extend(session.genitems(self._collector(session, path)))

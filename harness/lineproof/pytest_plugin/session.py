@@ -126,7 +126,7 @@ class _Session:
             flat=self._config.option.lineproof_flat,
             lineage_only=self._config.option.lineproof_lineage_only,
             allow_failure=self._config.option.lineproof_allow_failure,
-            versions=self._config.option.lineproof_versions,
+            versions=self._config.option.lineproof_versions or "auto",
             options=project.suite.options,
             config=project.request.config,
             existing=list(case.files),
