@@ -212,4 +212,5 @@ def grouped(facts: Facts, below: int = 0) -> dict[str, Any]:
 def _reading_order(steps: Steps) -> tuple[Any, ...]:
     """Datasets first, since they are what a reader looks for."""
     top = {"inputs": 0, "outputs": 1, "job": 3, "run": 4}.get(str(steps[0]), 2)
-    return top, *(str(step) for step in steps[:-1]), "", str(steps[-1])
+    is_name = top < 2 and steps[2:] in (("name",), ("namespace",))
+    return top, not is_name, *(str(step) for step in steps[:-1]), "", str(steps[-1])
