@@ -13,7 +13,8 @@ def test_a_project_that_does_not_use_lineproof_is_left_alone(pytester):
 
         def test_only_the_options_are_loaded():
             loaded = {n for n in sys.modules if n.startswith(("lineproof", "airflow", "openlineage"))}
-            assert {n.split(".")[1] for n in loaded - {"lineproof"}} == {"arguments", "model", "pytest_plugin"}
+            packages = {n.split(".")[1] for n in loaded - {"lineproof"}}
+            assert packages == {"arguments", "model", "pytest_plugin"}
     """)
     result = pytester.runpytest_subprocess()
     result.assert_outcomes(passed=2)
