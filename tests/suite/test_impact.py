@@ -232,6 +232,7 @@ def test_environments_and_the_output_of_dbt_are_not_the_projects_files(project):
         ('DAG("a")\nDAG(f"b_{name}")', ()),
         ('DAG("a")\nmake_dag("b")', ()),
         ("@dag(**options)\ndef a(): pass", ()),
+        ('DAG("a")\nDAG("b", auto_register=False)', ()),
         ('DAG("a"', ()),
     ],
 )

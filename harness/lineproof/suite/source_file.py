@@ -108,7 +108,10 @@ def _python(data: bytes, path: Path) -> SourceFile:
     triggers = tuple(target for target in targets if target and "{" not in target)
 
     classes = {name for name in called if name.endswith(("DAG", "Dag"))}
-    dags = [literal(_argument(call, "dag_id")) for call in calls if _name(call.func) in classes]
+    made = [call for call in calls if _name(call.func) in classes]
+    # Only parsing shows whether Airflow finds a DAG that does not register itself.
+    registered = [call for call in made if all(word.arg != "auto_register" for word in call.keywords)]
+    dags = [literal(_argument(call, "dag_id")) for call in registered]
     explained = {*classes, "dag", "TriggerDagRunOperator"}
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
         for decorator in function.decorator_list:
@@ -124,7 +127,7 @@ def _python(data: bytes, path: Path) -> SourceFile:
         opaque=bool(called & _RUNS_ANY_CODE) or not all(name and name[0] != "." for name in by_name),
         lists_folders=bool(called & _LISTS_FOLDERS),
         dag_arguments=tuple(dags),
-        has_factory=any("dag" in name.lower() for name in called - explained),
+        has_factory=registered != made or any("dag" in name.lower() for name in called - explained),
         triggers=triggers,
         triggers_any=len(triggers) < len(targets),
     )
