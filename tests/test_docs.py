@@ -10,6 +10,7 @@ from lineproof.captures import Capture
 from lineproof.rules.evidence import about
 from lineproof.settings import Settings, load_settings
 from support.airflow_events import dag_run
+from support.projects import write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +39,8 @@ def test_the_readme_lists_every_page_and_shows_a_real_file():
 
 def test_the_documented_defaults_are_the_defaults(tmp_path, monkeypatch):
     (tmp_path / "pyproject.toml").write_text(block("docs/running.md", "toml"))
+    (tmp_path / "plugins").mkdir()
+    write(tmp_path / "config/airflow_local_settings.py", "")
     monkeypatch.chdir(tmp_path)
     assert load_settings() == Settings(max_event_bytes=1 << 20, file=Path("pyproject.toml"))
 

@@ -9,7 +9,7 @@ from lineproof.captures import Capture
 from lineproof.expected import expand_setup, load, load_shared, loads_shared
 from lineproof.lint import lint
 from lineproof.matching import match
-from lineproof.model.assertions import Feeds, HasLineage, Selector
+from lineproof.model.assertions import Feeds, HasLineage, NodeSelector
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 from support.airflow_events import task_run
@@ -146,7 +146,11 @@ def test_lineage_assertions():
         airflow="3.1.0",
     )
     assert shared.lineage == (
-        Feeds(Selector(None, "a", "id"), Selector(dataset="b", namespace="pg*"), Location("_shared.yaml", 2)),
+        Feeds(
+            NodeSelector(None, "a", "id"),
+            NodeSelector(dataset="b", namespace="pg*"),
+            Location("_shared.yaml", 2),
+        ),
         HasLineage("etl.load", Location("_shared.yaml", 3)),
         HasLineage("report.*", Location("_shared.yaml", 3)),
     )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from lineproof.captures import Capture
 from lineproof.expected.template.expressions import accepts
-from lineproof.normalize import Kind, Normalizer, Pattern, TextSet, Unordered, fingerprint, sample
+from lineproof.normalize import Kind, Normalizer, Pattern, TextSet, UnorderedItems, fingerprint, sample
 from lineproof.record.templates import is_recorded
 from support.airflow_events import task_event
 from support.json_mutants import changed
@@ -191,7 +191,7 @@ def test_sets_are_the_same_in_any_order_but_not_in_any_spelling():
     owner, tags = (*FACET, "dag", "owner"), (*FACET, "dag", "tags")
     assert normalized("b, a", owner) == normalized("a, b", owner) == TextSet(("a", "b"), False, "")
     assert normalized("['b', 'a']", tags) == normalized("['a', 'b']", tags) != normalized("a, b", tags)
-    assert normalized(["b", "a"], tags) == Unordered(["a", "b"], [])
+    assert normalized(["b", "a"], tags) == UnorderedItems(["a", "b"], [])
     assert normalized(["b", "a"], (*FACET, "task", "columns")) == ["b", "a"]
 
 

@@ -6,7 +6,7 @@ import pytest
 from lineproof.captures import Capture
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import ScenarioRecord
-from lineproof.model.upstream import BUGS, Versions
+from lineproof.model.upstream import BUGS, RunVersions
 from lineproof.rules.evidence import Evidence
 from lineproof.rules.upstream import suite_mistake
 from support.airflow_events import (
@@ -43,7 +43,7 @@ def test_a_match_names_the_bug_and_the_release_that_fixes_it():
 
 
 def test_unknown_versions_excuse_nothing():
-    assert not any(bug.affects(Versions()) for bug in BUGS.values() if bug.fixed)
+    assert not any(bug.affects(RunVersions()) for bug in BUGS.values() if bug.fixed)
 
 
 PRE_EXECUTE = 'File "baseoperator.py", line 9, in pre_execute\nValueError'
@@ -124,7 +124,7 @@ PREFIX = Finding(
     "field-mismatch", "differs", expected='"section_1.section_1.task_5"', actual='"section_1.task_5"'
 )
 INDEX = replace(BACKOFF, run_id=run_id("0"), path="run.facets.airflow.taskInstance.map_index", expected="1")
-OLD, NEW = Versions((3, 1, 0), (2, 6, 1)), Versions((3, 4, 1), (2, 21, 0))
+OLD, NEW = RunVersions((3, 1, 0), (2, 6, 1)), RunVersions((3, 4, 1), (2, 21, 0))
 
 
 def severity(name, finding, versions, checks=("{}",)):
@@ -151,7 +151,7 @@ def test_a_mistake_of_the_providers_suite_is_a_warning(name, finding, versions):
 @pytest.mark.parametrize(
     ("name", "finding", "versions"),
     [
-        ("base_simple", BACKOFF, Versions((2, 11, 2), (2, 21, 0))),
+        ("base_simple", BACKOFF, RunVersions((2, 11, 2), (2, 21, 0))),
         ("base_complex", PREFIX, NEW),
         ("base_complex", replace(PREFIX, actual='"task_5"'), OLD),
         ("mapped_simple", replace(INDEX, run_id=run_id("1")), OLD),

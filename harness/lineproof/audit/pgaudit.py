@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from lineproof.audit.accesses import Accesses
-from lineproof.audit.server_log import Entry, prefix_fields
+from lineproof.audit.server_log import LogEntry, prefix_fields
 from lineproof.audit.sql import Statement, names_table, parse_name, statements
 
 PREFIX = "AUDIT: SESSION,"
@@ -53,7 +53,7 @@ def _classes(setting: str) -> set[str]:
     return classes
 
 
-class EntryReader:
+class AuditLogReader:
     """Turns the entries that start with ``PREFIX`` into accesses."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class EntryReader:
         #: By session: its latest text with definitions, and the command of each statement of it so far.
         self._progress: dict[int | None, tuple[str, dict[str, str]]] = {}
 
-    def add(self, entry: Entry, *, certain: bool) -> None:
+    def add(self, entry: LogEntry, *, certain: bool) -> None:
         number, _, group, command, kind, identity, text = _fields(entry.message)
         name = parse_name(identity) if kind in _RELATIONS else ()
         if name[:1] in (("pg_catalog",), ("information_schema",)):

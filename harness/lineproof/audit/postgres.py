@@ -21,7 +21,7 @@ from lineproof.audit import pgaudit
 from lineproof.audit.accesses import Catalog
 from lineproof.audit.python_events import PROCESS_EVENTS, listening
 from lineproof.audit.recorder import Connection
-from lineproof.audit.server_log import Entry, ServerLog, prefix_fields
+from lineproof.audit.server_log import LogEntry, ServerLog, prefix_fields
 from lineproof.audit.sql import Name
 from lineproof.engine import patches
 from lineproof.model.audit import Audit
@@ -73,7 +73,7 @@ class PostgresRecorder:
             raise LineproofError(f"the server is not set up for the audit. {advice}")
         self._logs_pid = "p" in prefix_fields(settings["log_line_prefix"])
         self._log = ServerLog(self._query, settings)
-        entries: list[Entry] = []
+        entries: list[LogEntry] = []
         self._query("SELECT 1")
         self._read_until("start", entries.append)
         if not any(entry.message.startswith(pgaudit.PREFIX) for entry in entries):
@@ -89,10 +89,10 @@ class PostgresRecorder:
 
     def finish(self) -> Audit:
         self._active = False
-        reader, taking = pgaudit.EntryReader(), False
-        unnamed: list[Entry] = []
+        reader, taking = pgaudit.AuditLogReader(), False
+        unnamed: list[LogEntry] = []
 
-        def take(entry: Entry) -> None:
+        def take(entry: LogEntry) -> None:
             nonlocal taking
             if entry.application.startswith(_RECORDER):
                 what, _, detail = entry.message.removeprefix("lineproof ").partition(" ")
@@ -144,7 +144,7 @@ class PostgresRecorder:
     def _mark(self, text: str) -> None:
         self._query(f"DO $$ BEGIN RAISE LOG 'lineproof {text}'; END $$")
 
-    def _read_until(self, marker: str, take: Callable[[Entry], None]) -> None:
+    def _read_until(self, marker: str, take: Callable[[LogEntry], None]) -> None:
         """Write a marker to the log, and read up to it. The logging collector writes with some delay."""
         text = f"{marker} {self._tag}"
         self._mark(text)

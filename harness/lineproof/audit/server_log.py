@@ -24,7 +24,7 @@ _FIELDS = {"a": ("application", r".*?"), "d": ("database", r"\S*?"), "p": ("pid"
 _OTHER_FIELDS = {"m": _TIME, "t": _TIME, "s": _TIME, "b": r".*?", "i": r".*?", "q": "", "%": "%"}
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One message. What ``log_line_prefix`` does not give is None."""
 
     application: str
@@ -68,7 +68,7 @@ class ServerLog:
         self._unread = b""
         self._total = 0
 
-    def read(self) -> Iterator[Entry]:
+    def read(self) -> Iterator[LogEntry]:
         """The entries since the last call. The newest is held back, because it may not be whole yet."""
         for file, size in self._query(self._listing):
             offset = self._offsets.get(file, 0)
@@ -87,6 +87,6 @@ class ServerLog:
             self._offsets[file] = size
 
 
-def _entry(fields: Mapping[str, Any]) -> Entry:
+def _entry(fields: Mapping[str, Any]) -> LogEntry:
     pid, message = fields.get("pid"), fields["message"].replace("\n\t", "\n")
-    return Entry(fields["application"], fields.get("database"), pid and int(pid), message)
+    return LogEntry(fields["application"], fields.get("database"), pid and int(pid), message)

@@ -1,6 +1,6 @@
 """What a data catalog would read from a capture, by a consumer's mapping."""
 
-from lineproof.catalog.consumer import AssetType, Consumer, Source, affected, load_consumer
+from lineproof.catalog.consumer import AssetType, Consumer, PropertySource, affected, load_consumer
 from lineproof.catalog.reading import Asset, Property, assets, assets_of
 
 __all__ = [
@@ -8,7 +8,7 @@ __all__ = [
     "AssetType",
     "Consumer",
     "Property",
-    "Source",
+    "PropertySource",
     "affected",
     "assets",
     "assets_of",

@@ -49,7 +49,7 @@ _SCHEMA = _table(version={}, name=_TEXT, **dict.fromkeys(KINDS, _ASSET | {"requi
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class PropertySource:
     """Where one property comes from."""
 
     #: Tried in order. There are none when the consumer assigns the property itself.
@@ -67,7 +67,7 @@ class Source:
 @dataclass(frozen=True, slots=True)
 class AssetType:
     name: str
-    properties: Mapping[str, Source]
+    properties: Mapping[str, PropertySource]
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,15 +146,15 @@ def _asset_type(table: Table, kind: str) -> AssetType:
     return AssetType(table.get("type", kind), {name: _source(rows, name) for name in rows})
 
 
-def _source(rows: Table, name: str) -> Source:
+def _source(rows: Table, name: str) -> PropertySource:
     row = rows[name]
     if row == {"assigned": True}:
-        return Source()
+        return PropertySource()
     if "assigned" in row or not row.get("from"):
         raise LineproofError(f"{name} needs either `from`, or `assigned: true` alone", rows.at(name))
     if "max_emails" in row and row.get("as") != "owners":
         raise LineproofError("`max_emails` needs `as: owners`", row.at("max_emails"))
-    return Source(
+    return PropertySource(
         tuple(listed(row["from"])),
         row.get("as", "text"),
         row.get("event", "any"),

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from lineproof.captures import Capture, separate
 from lineproof.captures.secrets import Secrets
 from lineproof.captures.summary import RunSummary
-from lineproof.catalog.consumer import Consumer, Source, load_consumer
+from lineproof.catalog.consumer import Consumer, PropertySource, load_consumer
 from lineproof.catalog.values import CONVERSIONS, emails_past, owner_names
 from lineproof.expected.versions import within
 from lineproof.model.runs import Event, Run
@@ -115,7 +115,7 @@ def _asset(run: Run, consumer: Consumer) -> Asset:
     return Asset(asset_type.name, run, properties)
 
 
-def _read(run: Run, source: Source) -> Property:
+def _read(run: Run, source: PropertySource) -> Property:
     chosen = {"start": [run.start], "end": [run.end]}.get(source.event, run.events[::-1])
     events = [event for event in chosen if event]
     for path in source.paths:
@@ -134,7 +134,7 @@ def _read(run: Run, source: Source) -> Property:
     return Property("empty", None, source.paths[0], _why_empty(source, events), events[0] if events else None)
 
 
-def _convert(raw: Any, source: Source, event: Event) -> tuple[Any, str | None]:
+def _convert(raw: Any, source: PropertySource, event: Event) -> tuple[Any, str | None]:
     note = None
     if source.after and isinstance(raw, str) and isinstance(prefix := _at(event.data, source.after), str):
         raw = raw.removeprefix(f"{prefix}.")
@@ -146,7 +146,7 @@ def _convert(raw: Any, source: Source, event: Event) -> tuple[Any, str | None]:
     return CONVERSIONS[source.conversion](raw), note
 
 
-def _why_empty(source: Source, events: Sequence[Event]) -> str:
+def _why_empty(source: PropertySource, events: Sequence[Event]) -> str:
     if not events:
         return f"the run has no {'START' if source.event == 'start' else 'terminal'} event"
     facets = [".".join(path.split(".")[:3]) for path in source.paths if path.startswith("run.facets.")]

@@ -11,7 +11,7 @@ from lineproof.cli.options import encodable
 from lineproof.lineage import Graph, views
 from lineproof.lineage.assertions import suggestion
 from lineproof.lineage.flow import Direction, Flow, Nodes
-from lineproof.model.assertions import Selector
+from lineproof.model.assertions import NodeSelector
 from lineproof.model.errors import LineproofError
 from lineproof.output.text.lineage import lineage_data, lineage_mermaid, lineage_text
 from lineproof.output.text.text import printable
@@ -52,7 +52,7 @@ def execute(args: argparse.Namespace) -> int:
 
 def _find(flow: Flow, name: str, namespace: str | None) -> Nodes:
     """The dataset of that name, or else a column. Both kinds of name may hold dots."""
-    as_dataset = Selector(dataset=name, namespace=namespace)
+    as_dataset = NodeSelector(dataset=name, namespace=namespace)
     as_column = [
         replace(as_dataset, dataset=name[:at], column=name[at + 1 :])
         for at in reversed(range(len(name)))

@@ -12,7 +12,7 @@ from deepdiff import DeepDiff
 from lineproof.diff.pairing import pair_by
 from lineproof.expected.template.naming import NAME_KEYS
 from lineproof.expected.template.paths import MISSING
-from lineproof.normalize import Kind, Pattern, Unordered, fingerprint, sample
+from lineproof.normalize import Kind, Pattern, UnorderedItems, fingerprint, sample
 
 #: Whether a new value is no change from an old one, although they are normalized differently.
 Alike = Callable[[Any, Any], bool]
@@ -107,7 +107,7 @@ class _Outliner:
 
 
 def _items(value: Any) -> list[Any] | None:
-    return value.items if isinstance(value, Unordered) else value if isinstance(value, list) else None
+    return value.items if isinstance(value, UnorderedItems) else value if isinstance(value, list) else None
 
 
 def _has_named_items(old: Any, new: Any) -> bool:
@@ -115,7 +115,7 @@ def _has_named_items(old: Any, new: Any) -> bool:
     before, after = _items(old), _items(new)
     if before is None or after is None:
         return False
-    return Unordered in (type(old), type(new)) or all(type(item) is dict for item in (*before, *after))
+    return UnorderedItems in (type(old), type(new)) or all(type(item) is dict for item in (*before, *after))
 
 
 def _name(item: Any, keys: tuple[str, ...] = NAME_KEYS) -> Any:

@@ -13,7 +13,7 @@ from lineproof.diff.changes import What
 from lineproof.diff.fields import FieldDifference, Item, Order, Step
 from lineproof.expected.template.naming import NAME_KEYS, name_of
 from lineproof.expected.template.paths import MISSING
-from lineproof.normalize import Kind, Pattern, TextSet, Unordered, Varying
+from lineproof.normalize import Kind, Pattern, TextSet, UnorderedItems, Varying
 from lineproof.normalize.places import holds_facets, holds_names
 
 _TYPES = {
@@ -55,7 +55,7 @@ class _Place(NamedTuple):
 
 
 def type_of(value: Any) -> str:
-    return "a list" if isinstance(value, Unordered) else _TYPES[type(_sample(value))]
+    return "a list" if isinstance(value, UnorderedItems) else _TYPES[type(_sample(value))]
 
 
 def _sample(value: Any) -> Any:
@@ -167,7 +167,7 @@ class Wording:
         """A normalized value as JSON for a reader."""
         if isinstance(value, dict):
             return {key: self._plain(inner) for key, inner in value.items()}
-        if isinstance(value, list | Unordered):
+        if isinstance(value, list | UnorderedItems):
             return [self._plain(inner) for inner in (value if isinstance(value, list) else value.items)]
         if isinstance(value, Kind):
             return f"<{value.name}>"

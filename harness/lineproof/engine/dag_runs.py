@@ -13,7 +13,7 @@ from lineproof.model.errors import LineproofError
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=timezone.utc)
 
 
-class Dates(NamedTuple):
+class TimetableRun(NamedTuple):
     """One run of a timetable."""
 
     logical_date: datetime
@@ -43,14 +43,14 @@ def hold_timetables(db: sqlite3.Connection) -> None:
     """)
 
 
-def make_due(db: sqlite3.Connection, dag_id: str, dates: Dates) -> None:
+def make_due(db: sqlite3.Connection, dag_id: str, dates: TimetableRun) -> None:
     """Have the scheduler create this one run, in its next pass."""
     stored = (one.astimezone(timezone.utc).strftime("%Y-%m-%d %H:%M:%S.%f") for one in dates)
     db.execute("INSERT OR REPLACE INTO lineproof_due VALUES (?, ?, ?, ?, ?)", (dag_id, *stored))
     db.execute("UPDATE dag SET next_dagrun_create_after = NULL WHERE dag_id = ?", (dag_id,))
 
 
-def dates_of(dag_id: str, logical_date: datetime | None) -> Dates:
+def dates_of(dag_id: str, logical_date: datetime | None) -> TimetableRun:
     """In a process with Airflow: the timetable's run with this logical date, or else its latest run."""
     import pendulum
     from airflow.models.serialized_dag import SerializedDagModel
@@ -73,10 +73,10 @@ def dates_of(dag_id: str, logical_date: datetime | None) -> Dates:
         )
     if run.run_after > datetime.now(timezone.utc):
         raise LineproofError(f"this run of {dag_id} is not due before {run.run_after.isoformat()}")
-    return Dates(run.logical_date, run.data_interval.start, run.data_interval.end, run.run_after)
+    return TimetableRun(run.logical_date, run.data_interval.start, run.data_interval.end, run.run_after)
 
 
-def backfill_command(airflow: str, dag_id: str, dates: Dates, conf: Mapping[str, Any]) -> list[str]:
+def backfill_command(airflow: str, dag_id: str, dates: TimetableRun, conf: Mapping[str, Any]) -> list[str]:
     """The arguments of ``airflow`` that backfill one run. On Airflow 2 that command also runs its tasks."""
     date = dates.logical_date.isoformat()
     if airflow.startswith("2."):

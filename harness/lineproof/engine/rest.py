@@ -20,7 +20,7 @@ class NoSuchTaskInstance(LineproofError):
         super().__init__(f"cannot {named(step)}: {reason}")
 
 
-class Request(NamedTuple):
+class ApiRequest(NamedTuple):
     method: str
     #: Below the API's root.
     where: str
@@ -54,7 +54,7 @@ def named(step: Step) -> str:
     return f"{step.action} {describe(step.task, step.iteration, step.map_index)}"
 
 
-def requests_for(step: Step, instances: Iterable[Json], *, old: bool = False) -> list[Request]:
+def requests_for(step: Step, instances: Iterable[Json], *, old: bool = False) -> list[ApiRequest]:
     """What takes ``step``, given the DAG run's task instances. ``old`` is Airflow 2's API."""
     rows = [
         row
@@ -66,10 +66,12 @@ def requests_for(step: Step, instances: Iterable[Json], *, old: bool = False) ->
     if not rows:
         raise NoSuchTaskInstance(step)
     if step.action == "clear":
-        return [Request("POST", path("dags", rows[0]["dag_id"], "clearTaskInstances"), _clearing(step, rows))]
+        return [
+            ApiRequest("POST", path("dags", rows[0]["dag_id"], "clearTaskInstances"), _clearing(step, rows))
+        ]
     state = {"new_state": step.state or "success"}
     return [
-        Request("PATCH", instance_path(row), state | ({"dry_run": False} if old else region(row)), row)
+        ApiRequest("PATCH", instance_path(row), state | ({"dry_run": False} if old else region(row)), row)
         for row in rows
     ]
 

@@ -15,7 +15,7 @@ from lineproof.expected.schema import check_format_version, one_of, reject_keys,
 from lineproof.expected.setup import read_setup, setup_source
 from lineproof.expected.variants import ENDINGS, base_name, first_version
 from lineproof.expected.versions import Versions
-from lineproof.model.assertions import Assertion, Feeds, HasLineage, Selector
+from lineproof.model.assertions import Assertion, Feeds, HasLineage, NodeSelector
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Location
 
@@ -108,7 +108,7 @@ def _assertions(table: Table) -> Iterator[Assertion]:
     yield Feeds(source, target, table.place)
 
 
-def _selector(table: Table) -> Selector:
+def _selector(table: Table) -> NodeSelector:
     if one_of(table, "job", "dataset") == "job":
         reject_keys(table, "job", "column")
-    return Selector(**table)
+    return NodeSelector(**table)

@@ -8,8 +8,8 @@ from difflib import get_close_matches
 
 from lineproof.lineage.flow import Flow, Nodes
 from lineproof.lineage.gaps import jobs_with_lineage
-from lineproof.lineage.graph import Graph, Job
-from lineproof.model.assertions import Assertion, Feeds, Selector
+from lineproof.lineage.graph import Graph, JobNode
+from lineproof.model.assertions import Assertion, Feeds, NodeSelector
 from lineproof.model.findings import CheckResult, Finding
 from lineproof.model.globs import glob_match
 
@@ -66,7 +66,7 @@ def _listing(title: str, nodes: Nodes) -> str:
     return "\n  ".join([f"{title}:", *labels]) if labels else f"{title} nothing"
 
 
-def suggestion(flow: Flow, selector: Selector) -> str | None:
+def suggestion(flow: Flow, selector: NodeSelector) -> str | None:
     if selector.namespace and (elsewhere := flow.select(replace(selector, namespace=None))):
         return f"There is {elsewhere.labels()[0]}, in another namespace."
     if selector.job is not None:
@@ -85,10 +85,10 @@ def _did_you_mean(name: str, known: Iterable[str]) -> str | None:
 
 
 def _has_lineage(graph: Graph, have: set[str], pattern: str) -> Iterator[Finding]:
-    tasks: dict[str, Job] = {}
+    tasks: dict[str, JobNode] = {}
     for key, job in graph.jobs.items():
         if job.kind != "dag" and glob_match(key.name, pattern):
-            tasks.setdefault(key.name, Job()).merge(job)
+            tasks.setdefault(key.name, JobNode()).merge(job)
     findings = [
         finding for name in sorted(tasks) if (finding := _missing(graph, name, tasks[name], name in have))
     ]
@@ -101,7 +101,7 @@ def _has_lineage(graph: Graph, have: set[str], pattern: str) -> Iterator[Finding
         yield Finding("lineage-missing", "no task of that name has events", job=pattern, hint=hint)
 
 
-def _missing(graph: Graph, name: str, job: Job, has_some: bool) -> Finding | None:
+def _missing(graph: Graph, name: str, job: JobNode, has_some: bool) -> Finding | None:
     without = [one for one in job.runs_without_datasets if one not in graph.outside_runs_with_datasets]
     if without or (job.kind == "other" and job.runs and not has_some):
         message = "it has no input and no output, in its own events or those of a child run"

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lineproof.lineage.graph import Column, Graph, JobId, Step
+from lineproof.lineage.graph import Column, FlowStep, Graph, JobId
 from lineproof.lineage.symlinks import main_identities, reachable
-from lineproof.model.assertions import Selector
+from lineproof.model.assertions import NodeSelector
 from lineproof.model.datasets import ColumnSource, DatasetId
 from lineproof.model.globs import glob_match
 
@@ -56,7 +56,7 @@ class Flow:
                 self.aliases[main[identity]].append(identity)
         self.steps = sorted({self._resolved(step, main) for step in graph.steps})
         self._link_columns(main)
-        self._steps_from: dict[Direction, dict[DatasetId, list[Step]]] = {
+        self._steps_from: dict[Direction, dict[DatasetId, list[FlowStep]]] = {
             "downstream": defaultdict(list),
             "upstream": defaultdict(list),
         }
@@ -65,7 +65,7 @@ class Flow:
                 for dataset in step.inputs if direction == "downstream" else step.outputs:
                     steps[dataset].append(step)
 
-    def _resolved(self, step: Step, main: dict[DatasetId, DatasetId]) -> Step:
+    def _resolved(self, step: FlowStep, main: dict[DatasetId, DatasetId]) -> FlowStep:
         inputs, outputs = (tuple(sorted({main[one] for one in side})) for side in (step.inputs, step.outputs))
         return step._replace(inputs=inputs, outputs=outputs)
 
@@ -99,7 +99,7 @@ class Flow:
         for dataset, name in sorted(linked | {column for column, _ in self.indirect_links}):
             self.columns[dataset][name] = None
 
-    def select(self, selector: Selector) -> Nodes:
+    def select(self, selector: NodeSelector) -> Nodes:
         def fits(identity: JobId | DatasetId, name: str) -> bool:
             return glob_match(identity.name, name) and glob_match(
                 identity.namespace, selector.namespace or "*"
@@ -121,9 +121,9 @@ class Flow:
     def columns_of(self, datasets: Iterable[DatasetId]) -> Iterator[Column]:
         return (Column(dataset, name) for dataset in datasets for name in self.columns[dataset])
 
-    def steps_from(self, datasets: Iterable[DatasetId], direction: Direction) -> set[Step]:
+    def steps_from(self, datasets: Iterable[DatasetId], direction: Direction) -> set[FlowStep]:
         """The steps that the data of these datasets passes through, after them or before them."""
-        found: dict[int, Step] = {}
+        found: dict[int, FlowStep] = {}
 
         def next_datasets(dataset: DatasetId) -> Iterator[DatasetId]:
             for step in self._steps_from[direction].get(dataset, ()):
@@ -161,5 +161,5 @@ class Flow:
         return {column for column, dataset in self.indirect_links if dataset in datasets}
 
 
-def _far_side(step: Step, direction: Direction) -> tuple[DatasetId, ...]:
+def _far_side(step: FlowStep, direction: Direction) -> tuple[DatasetId, ...]:
     return step.outputs if direction == "downstream" else step.inputs

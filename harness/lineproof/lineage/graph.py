@@ -24,7 +24,7 @@ class JobId(NamedTuple):
     name: str
 
 
-class Step(NamedTuple):
+class FlowStep(NamedTuple):
     """What one run read and wrote. Data does not flow from one run of a job to another run of it."""
 
     job: JobId
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 @dataclass(slots=True)
-class Job:
+class JobNode:
     """``kind`` is ``dag``, ``task`` or ``other``."""
 
     kind: str = "other"
@@ -48,7 +48,7 @@ class Job:
     silent: int = 0
     stubbed: int = 0
 
-    def merge(self, other: Job) -> None:
+    def merge(self, other: JobNode) -> None:
         if self.kind == "other":
             self.kind = other.kind
         self.task, self.operator = self.task or other.task, self.operator or other.operator
@@ -62,10 +62,10 @@ class Job:
 class Graph:
     """What the events say, with secrets masked. It can be pickled. `Flow` follows its links."""
 
-    jobs: dict[JobId, Job] = field(default_factory=dict)
+    jobs: dict[JobId, JobNode] = field(default_factory=dict)
     #: Each dataset, with the columns that a schema gives it, in order.
     datasets: dict[DatasetId, dict[str, None]] = field(default_factory=dict)
-    steps: set[Step] = field(default_factory=set)
+    steps: set[FlowStep] = field(default_factory=set)
     #: Pairs of a parent and a child.
     parents: set[tuple[JobId, JobId]] = field(default_factory=set)
     symlinks: set[tuple[DatasetId, DatasetId]] = field(default_factory=set)
@@ -88,7 +88,7 @@ class Graph:
 
     def merge(self, other: Graph) -> None:
         for key, job in other.jobs.items():
-            self.jobs.setdefault(key, Job()).merge(job)
+            self.jobs.setdefault(key, JobNode()).merge(job)
         for dataset, columns in other.datasets.items():
             self.datasets.setdefault(dataset, {}).update(columns)
         for one in fields(self):
@@ -137,7 +137,7 @@ class _Reader:
     def _job(self, info: JobInfo) -> JobId:
         key = self._job_id(info)
         task, operator = (text and self._mask(text) for text in (info.task, info.operator))
-        self._graph.jobs.setdefault(key, Job()).merge(Job(info.kind, task, operator))
+        self._graph.jobs.setdefault(key, JobNode()).merge(JobNode(info.kind, task, operator))
         return key
 
     def _ancestors(self, run: RunSummary) -> list[Relative]:
@@ -156,7 +156,7 @@ class _Reader:
                 self._graph.unparented.add(key)
             return
         parent = self._job_id(ancestors[0] if ancestors else named)
-        self._graph.jobs.setdefault(parent, Job())
+        self._graph.jobs.setdefault(parent, JobNode())
         self._graph.parents.add((parent, key))
         if run.job.kind == "other" and self._index.named(named) is None:
             self._graph.outside_parents.add((key, parent))
@@ -185,7 +185,7 @@ class _Reader:
             self._graph.extraction_errors.add((job, error))
         inputs, outputs = self._datasets(lineage.inputs), self._datasets(lineage.outputs)
         if inputs or outputs:
-            self._graph.steps.add(Step(job, tuple(map(self._job_id, ancestors)), inputs, outputs))
+            self._graph.steps.add(FlowStep(job, tuple(map(self._job_id, ancestors)), inputs, outputs))
         return bool(inputs or outputs)
 
     def _datasets(self, datasets: Iterable[Dataset]) -> tuple[DatasetId, ...]:

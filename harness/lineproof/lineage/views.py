@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from lineproof.lineage.flow import Direction, Flow, Nodes
 from lineproof.lineage.gaps import Gap, find_gaps
-from lineproof.lineage.graph import Column, Job, JobId, Step
+from lineproof.lineage.graph import Column, FlowStep, JobId, JobNode
 from lineproof.model.datasets import DatasetId
 
 
@@ -16,7 +16,7 @@ from lineproof.model.datasets import DatasetId
 class View:
     """All in sorted order, apart from a dataset's columns, which keep the order of its schema."""
 
-    jobs: dict[JobId, Job]
+    jobs: dict[JobId, JobNode]
     #: Each dataset, with its columns.
     datasets: dict[DatasetId, list[str]]
     aliases: Mapping[DatasetId, list[DatasetId]]
@@ -46,7 +46,7 @@ def whole(flow: Flow) -> View:
 
 def around(flow: Flow, starts: Mapping[Direction, Nodes]) -> View:
     """What is upstream of some datasets or columns, and what is downstream of some."""
-    steps: set[Step] = set()
+    steps: set[FlowStep] = set()
     datasets: set[DatasetId] = set()
     columns: set[Column] = set()
     for direction, start in starts.items():
@@ -80,7 +80,7 @@ def around(flow: Flow, starts: Mapping[Direction, Nodes]) -> View:
 
 
 def _reads_and_writes(
-    steps: Iterable[Step], keep: Callable[[DatasetId], bool]
+    steps: Iterable[FlowStep], keep: Callable[[DatasetId], bool]
 ) -> tuple[dict[JobId, list[DatasetId]], dict[JobId, list[DatasetId]]]:
     sides: tuple[dict[JobId, set[DatasetId]], ...] = defaultdict(set), defaultdict(set)
     for step in steps:

@@ -10,7 +10,7 @@ from lineproof.expected.model import NotEmitted
 from lineproof.expected.template.paths import MISSING, FieldPath
 from lineproof.expected.template.templates import Check
 from lineproof.model.runs import Run
-from lineproof.model.upstream import Versions, emitted_fields
+from lineproof.model.upstream import RunVersions, emitted_fields
 from lineproof.model.values import KeyPath, path_text
 from lineproof.model.versions import release
 
@@ -29,7 +29,7 @@ class Emitted:
         self._listed = file.not_emitted
         self._events = [event.data for run in runs for event in run.events]
         self._emitted: dict[KeyPath, bool] = {}
-        self._known = emitted_fields(Versions(release(file.airflow), release(file.provider)))
+        self._known = emitted_fields(RunVersions(release(file.airflow), release(file.provider)))
 
     def stale(self) -> list[NotEmitted]:
         return [entry for entry in self._listed if self._is_emitted(entry.path.steps)]

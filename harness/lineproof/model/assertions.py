@@ -8,7 +8,7 @@ from lineproof.model.findings import Location
 
 
 @dataclass(frozen=True, slots=True)
-class Selector:
+class NodeSelector:
     """Picks jobs, datasets, or columns of datasets. In each field, ``*`` stands for any text."""
 
     job: str | None = None
@@ -27,8 +27,8 @@ class Selector:
 class Feeds:
     """Data flows from ``source`` to ``target``, in any number of steps."""
 
-    source: Selector
-    target: Selector
+    source: NodeSelector
+    target: NodeSelector
     location: Location
 
 

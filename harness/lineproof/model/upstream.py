@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lineproof.model.versions import release
 
 
-class Versions(NamedTuple):
+class RunVersions(NamedTuple):
     """The versions that made a capture. Each is empty if it is not known."""
 
     airflow: tuple[int, ...] = ()
@@ -60,7 +60,7 @@ class Bug:
     def link(self) -> str | None:
         return self.thread and f"https://github.com/apache/airflow/{self.thread}"
 
-    def affects(self, versions: Versions) -> bool:
+    def affects(self, versions: RunVersions) -> bool:
         """A version that is not known excuses nothing."""
         return versions.reach(self.since) and (self.fixed is None or versions.precede(self.fixed))
 
@@ -226,7 +226,7 @@ _FIELDS: tuple[tuple[tuple[int, ...], int | None, str, str], ...] = (
 )
 
 
-def emitted_fields(versions: Versions | None = None) -> list[tuple[str, ...]]:
+def emitted_fields(versions: RunVersions | None = None) -> list[tuple[str, ...]]:
     """The paths that these versions are known to emit. With no versions, those that any release emits."""
     return [
         tuple(f"{parent}.{key}".split("."))

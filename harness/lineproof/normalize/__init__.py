@@ -2,7 +2,7 @@
 
 from lineproof.normalize.events import Normalizer
 from lineproof.normalize.relations import Relations
-from lineproof.normalize.values import Kind, Pattern, TextSet, Unordered, Varying, fingerprint, sample
+from lineproof.normalize.values import Kind, Pattern, TextSet, UnorderedItems, Varying, fingerprint, sample
 
 __all__ = [
     "Kind",
@@ -10,7 +10,7 @@ __all__ = [
     "Pattern",
     "Relations",
     "TextSet",
-    "Unordered",
+    "UnorderedItems",
     "Varying",
     "fingerprint",
     "sample",

@@ -12,7 +12,7 @@ from lineproof.normalize.facets import URL_KEYS, is_usual
 from lineproof.normalize.places import Keys, is_unordered, place_of
 from lineproof.normalize.relations import ANCHORS, FIELDS, NamedValues, Relations
 from lineproof.normalize.text import DATETIME, Span, is_near, normalize_text, pattern, port_name, wildcard
-from lineproof.normalize.values import Kind, KindName, Pattern, TextSet, Unordered, fingerprint
+from lineproof.normalize.values import Kind, KindName, Pattern, TextSet, UnorderedItems, fingerprint
 from lineproof.normalize.wildcards import VERSION, WILDCARDS
 
 _URL = re.compile(r"https?://\S+")
@@ -66,7 +66,7 @@ class Normalizer:
         if isinstance(value, list):
             items = [self._value(item, keys, values) for item in value]
             if len(items) > 1 and is_unordered(keys):
-                return Unordered(sorted(items, key=fingerprint), items)
+                return UnorderedItems(sorted(items, key=fingerprint), items)
             return items
         if type(value) in (int, float) and place_of(keys) == "measured":
             return Kind("number", value)

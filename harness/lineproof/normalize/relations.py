@@ -34,7 +34,7 @@ _MAX_ANCESTORS = 100
 
 
 @dataclass(eq=False)
-class Scenario:
+class ScenarioValues:
     """What the runs of one scenario share."""
 
     #: The job of each runId.
@@ -61,7 +61,7 @@ class Scenario:
 class Context:
     """What the runs of one DAG run share."""
 
-    scenario: Scenario
+    scenario: ScenarioValues
     dag: str | None
     values: dict[str, Any] = field(default_factory=dict)
     #: The days on which it ran, as ordinals.
@@ -94,7 +94,7 @@ class Relations:
     """Reads the named values from runs. A task's are those of its DAG run, so the two must agree."""
 
     def __init__(self, runs: Iterable[Run] = ()) -> None:
-        self._scenarios: dict[str | None, Scenario] = defaultdict(Scenario)
+        self._scenarios: dict[str | None, ScenarioValues] = defaultdict(ScenarioValues)
         self._contexts: dict[Hashable, Context] = {}
         self._runs: dict[str, tuple[Context, str | None]] = {}
         for run in runs:
@@ -120,7 +120,7 @@ class Relations:
             self._contexts[key] = Context(self._scenarios[run.scenario], run.dag)
         return self._contexts[key]
 
-    def _read(self, run: Run, event: dict[str, Any]) -> Scenario:
+    def _read(self, run: Run, event: dict[str, Any]) -> ScenarioValues:
         context = self._context(run)
         if run.run_id not in self._runs:
             self._runs[run.run_id] = context, run.parent_id

@@ -45,7 +45,7 @@ class TextSet:
 
 
 @dataclass(frozen=True, slots=True)
-class Unordered:
+class UnorderedItems:
     """A list of two or more items whose order means nothing."""
 
     #: In the order of their fingerprints.
@@ -57,7 +57,7 @@ class Unordered:
         return sample(self.as_sent)
 
 
-Varying = Kind | Pattern | TextSet | Unordered
+Varying = Kind | Pattern | TextSet | UnorderedItems
 
 
 def _token(value: Any) -> Any:
@@ -68,7 +68,7 @@ def _token(value: Any) -> Any:
             return {"\0pattern": value.shown}
         case TextSet():
             return {"\0set": value.shown}
-        case Unordered():
+        case UnorderedItems():
             return {"\0unordered": value.items}
     raise TypeError(type(value).__name__)
 

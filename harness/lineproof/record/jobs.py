@@ -30,7 +30,7 @@ _OF_THE_FILE = frozenset({*matching.RULES, "unused-waiver", "known-bug-fixed"})
 
 
 @dataclass(slots=True, eq=False)
-class Job:
+class FileJob:
     """The work on one file."""
 
     capture: Capture
@@ -69,7 +69,7 @@ class Job:
 
 def plan(
     captures: Sequence[Capture], folder: Path, existing: Sequence[ExpectedFile], writer: Writer
-) -> list[Job]:
+) -> list[FileJob]:
     parts = [(capture, part) for capture in captures for part in parts_of(capture)]
     if not parts:
         raise LineproofError("holds no runs, so there is nothing to record", Location(captures[0].name))
@@ -107,7 +107,7 @@ def plan(
             own = replace(own, flat=old.flat, lineage_only=old.record_mode == "lineage-only")
         # Named values come from the runs that the file will be matched against.
         normalizer = Normalizer(part.runs if part.dag else capture.runs())
-        job = Job(capture, part, path, old, FactReader(own, normalizer, facts), file=old)
+        job = FileJob(capture, part, path, old, FactReader(own, normalizer, facts), file=old)
         job.before = job.text = read_text(path) if old else ""
         if old and writer.lineage_only and not own.lineage_only:
             if drafting.has_only_setup(job.text, old):

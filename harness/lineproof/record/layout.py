@@ -15,7 +15,7 @@ from lineproof.record.sharing import (
     BLOCK_ORDER,
     Blocks,
     Draft,
-    Variables,
+    SharedVariables,
     alike,
     take_common,
     take_named,
@@ -48,7 +48,7 @@ def lay_out(
     own, local = [], []
     for group in groups:
         before = {fact for draft in group for facts in draft.facts.values() for fact in facts.values()}
-        own.append(take_common(group, reader, Variables()))
+        own.append(take_common(group, reader, SharedVariables()))
         local.append(frozenset(fact for facts in own[-1].values() for fact in facts.values()) - before)
     templates = Block()
     uses: list[list[str]] = [[] for _ in groups]

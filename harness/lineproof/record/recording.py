@@ -19,7 +19,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.findings import OTHER_JOBS, Finding, Location
 from lineproof.record import drafting
 from lineproof.record.flat import flat_text
-from lineproof.record.jobs import Job, plan
+from lineproof.record.jobs import FileJob, plan
 from lineproof.record.results import Recording, refused_failure, save
 from lineproof.record.shared_file import SharedText, locked
 from lineproof.record.sharing import drafts_of
@@ -77,7 +77,7 @@ def record(
         )
 
 
-def _fails_by_accident(job: Job) -> bool:
+def _fails_by_accident(job: FileJob) -> bool:
     return job.part.state == "failed" and not (job.old and (job.old.state == "failed" or job.old.skip))
 
 
@@ -88,7 +88,7 @@ class _Recorder:
     config: Mapping[str, str]
     versions: Versions
 
-    def run(self, jobs: list[Job], update: bool) -> Recording:
+    def run(self, jobs: list[FileJob], update: bool) -> Recording:
         self._verify([job for job in jobs if job.old])
         for job in jobs:
             if job.old is None or (
@@ -113,7 +113,7 @@ class _Recorder:
                 job.file = self.shared.load(job.text, job.path)
         return save(self.shared, jobs, update)
 
-    def _write_texts(self, jobs: list[Job], update: bool) -> None:
+    def _write_texts(self, jobs: list[FileJob], update: bool) -> None:
         shared, versions = self.shared, stamp(self.shared.airflow, self.shared.provider)
         new = [job for job in jobs if job.drafts is not None]
         extending = [job for job in new if job.drafts and job.part.dag and not job.reader.writer.lineage_only]
@@ -144,7 +144,7 @@ class _Recorder:
                 job.templates_hold = _sample_holds(job, job.file)
         self._verify(changed)
 
-    def _update_shared(self, olds: list[Job], jobs: list[Job], update: bool) -> None:
+    def _update_shared(self, olds: list[FileJob], jobs: list[FileJob], update: bool) -> None:
         shared = self.shared
         target = target_of(Editor(shared.text, shared.path), shared.airflow, shared.provider, self.versions)
         # Under a condition, no check is lost for the versions that the files left out were recorded with.
@@ -158,7 +158,7 @@ class _Recorder:
                 shared.text = finished(Editor(text, shared.path), shared.text, target, self.versions)
                 shared.notes = _condition_notes(target)
 
-    def _update(self, job: Job) -> None:
+    def _update(self, job: FileJob) -> None:
         shared = self.shared
         if self.versions == "this" and (job.reader.writer.flat or not stamp(shared.airflow, shared.provider)):
             why = (
@@ -173,8 +173,8 @@ class _Recorder:
             job.text = finished(editor, job.before, target, self.versions)
             job.notes = tuple(dict.fromkeys((*job.notes, *_condition_notes(target))))
 
-    def _verify(self, jobs: list[Job]) -> None:
-        by_capture: dict[int, list[Job]] = defaultdict(list)
+    def _verify(self, jobs: list[FileJob]) -> None:
+        by_capture: dict[int, list[FileJob]] = defaultdict(list)
         for job in jobs:
             by_capture[id(job.capture)].append(job)
         for own in by_capture.values():
@@ -190,7 +190,7 @@ class _Recorder:
                 job.waived = [finding for name in names for finding in waived[name]]
 
 
-def _to_verify(job: Job, file: ExpectedFile) -> ExpectedFile:
+def _to_verify(job: FileJob, file: ExpectedFile) -> ExpectedFile:
     return (
         replace(file, runs=tuple(replace(row, blocks=()) for row in file.runs))
         if job.templates_hold
@@ -198,7 +198,7 @@ def _to_verify(job: Job, file: ExpectedFile) -> ExpectedFile:
     )
 
 
-def _sample_holds(job: Job, file: ExpectedFile) -> bool:
+def _sample_holds(job: FileJob, file: ExpectedFile) -> bool:
     """Whether each run of an even sample fits the templates of a row that has its coordinates."""
     context = MatchContext(file, job.part.runs, job.part.ledger, job.part.scenario)
     rows = defaultdict(list)
@@ -229,7 +229,7 @@ def _condition_notes(target: Target) -> tuple[str, ...]:
     return (f"The change is for {words} only. With --all-versions it would be for every version.",)
 
 
-def _keep_waivers(job: Job, draft: ExpectedFile, options: Options) -> bool:
+def _keep_waivers(job: FileJob, draft: ExpectedFile, options: Options) -> bool:
     """Write in the command line's waivers that this scenario needs, so that it passes without them."""
     known = {(waiver.rule, waiver.job) for waiver in draft.waivers}
     tables = [

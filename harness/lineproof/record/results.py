@@ -14,7 +14,7 @@ from lineproof.expected import ExpectedFile
 from lineproof.model.errors import LineproofError
 from lineproof.model.findings import Finding, Location
 from lineproof.record import drafting
-from lineproof.record.jobs import Job
+from lineproof.record.jobs import FileJob
 from lineproof.record.shared_file import SharedText
 
 _WRITTEN = ("created", "updated")
@@ -53,7 +53,7 @@ class Recording:
         return Recording(self.files + other.files, self.findings + other.findings, self.waived + other.waived)
 
 
-def save(shared: SharedText, jobs: list[Job], update: bool) -> Recording:
+def save(shared: SharedText, jobs: list[FileJob], update: bool) -> Recording:
     files = [_result(job, update) for job in jobs]
     texts = {job.path: job.text for job, done in zip(jobs, files, strict=True) if done.status in _WRITTEN}
     if (text := shared.text if update else shared.added) != shared.before:
@@ -71,12 +71,12 @@ def save(shared: SharedText, jobs: list[Job], update: bool) -> Recording:
     return Recording(tuple(files), tuple(errors), tuple(f for job in jobs for f in job.waived))
 
 
-def refused_failure(job: Job) -> RecordedFile:
+def refused_failure(job: FileJob) -> RecordedFile:
     notes = drafting.failure_notes(job.part, job.reader.writer.secrets)
     return RecordedFile(job.path, "refused", len(job.part.runs), 0, "", notes, job.old, dag_failed=True)
 
 
-def _result(job: Job, update: bool) -> RecordedFile:
+def _result(job: FileJob, update: bool) -> RecordedFile:
     done = RecordedFile(
         job.path, "unchanged", len(job.part.runs), job.text.count("\n"), "", job.notes, job.file
     )

@@ -60,7 +60,7 @@ def drafts_of(runs: Sequence[Run], reader: FactReader) -> list[Draft]:
     return list(drafts.values())
 
 
-class Variables:
+class SharedVariables:
     """Names variables after their fields. Fields that agree in every run share one."""
 
     def __init__(self) -> None:
@@ -90,7 +90,7 @@ class Variables:
 def take_common(
     drafts: Sequence[Draft],
     reader: FactReader,
-    variables: Variables | None,
+    variables: SharedVariables | None,
     *,
     across: str | None = None,
     only: Sequence[str] | None = None,

@@ -10,7 +10,7 @@ from typing import Any
 
 from lineproof.captures.secrets import Secrets
 from lineproof.expected.template.naming import NAME_KEYS
-from lineproof.normalize import Kind, Pattern, TextSet, Unordered, fingerprint
+from lineproof.normalize import Kind, Pattern, TextSet, UnorderedItems, fingerprint
 from lineproof.normalize.facets import URL_KEYS
 from lineproof.normalize.places import holds_facets, holds_names
 from lineproof.normalize.relations import NAMES
@@ -163,9 +163,9 @@ class Writer:
                 return f"{{{{ regex_match(result, {quoted(_readable(regex))}) }}}}"
             case TextSet():
                 return self._set(value)
-            case Unordered() if self.flat:
+            case UnorderedItems() if self.flat:
                 return self.template(value.as_sent, steps)
-            case Unordered():
+            case UnorderedItems():
                 return {"$unordered": self.template(sorted(value.items, key=_by_name), steps)}
             case list():
                 return [self.template(item, (*steps, index)) for index, item in enumerate(value)]

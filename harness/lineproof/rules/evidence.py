@@ -11,7 +11,7 @@ from lineproof.captures.index import RunIndex
 from lineproof.captures.summary import EventSummary, RunSummary
 from lineproof.model.findings import Finding
 from lineproof.model.ledger import DagRunRecord, Ledger
-from lineproof.model.upstream import Versions
+from lineproof.model.upstream import RunVersions
 
 #: Seconds by which the clocks of a scheduler and its workers, or an event and its record, may differ.
 CLOCK_TOLERANCE = 60
@@ -21,7 +21,7 @@ CLOCK_TOLERANCE = 60
 class Evidence:
     index: RunIndex
     ledger: Ledger | None = None
-    versions: Versions = field(default_factory=Versions)
+    versions: RunVersions = field(default_factory=RunVersions)
     #: Jobs that an expected file says will defer.
     deferred_jobs: frozenset[str] = frozenset()
     #: Scenarios that were cut short, so that their runs cannot be complete.

@@ -13,7 +13,7 @@ from lineproof.captures.index import RunIndex
 from lineproof.captures.secrets import Secrets
 from lineproof.lineage import Graph
 from lineproof.model.findings import OTHER_JOBS, CheckOutcome, CheckResult, Finding, Verdict
-from lineproof.model.upstream import Versions
+from lineproof.model.upstream import RunVersions
 from lineproof.model.versions import release
 from lineproof.rules import check_runs
 from lineproof.rules.events import EventRules
@@ -92,7 +92,7 @@ def _evidence(capture: Capture, index: RunIndex, parts: Sequence[ScenarioPart]) 
     return Evidence(
         index,
         capture.ledger,
-        Versions(release(capture.airflow), release(capture.provider)),
+        RunVersions(release(capture.airflow), release(capture.provider)),
         frozenset(job for part in parts for file in part.live_files for job in file.deferred_jobs),
         frozenset(part.name for part in parts if part.record and part.record.aborted),
     )

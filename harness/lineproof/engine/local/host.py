@@ -28,7 +28,7 @@ from lineproof.engine.discovery import discover, rediscover
 from lineproof.engine.import_guard import ImportGuard
 from lineproof.engine.installed import installed_versions
 from lineproof.engine.local import lane, warmth
-from lineproof.engine.local.pool import Pool
+from lineproof.engine.local.pool import LanePool
 from lineproof.engine.messages import Discover, Discovery, Plan
 from lineproof.model.errors import LineproofError
 
@@ -72,7 +72,7 @@ def _serve(client: Connection, plan: Plan) -> None:
         client.close()
         lane.serve(connection, adapter, plan, path)
 
-    pool = Pool(plan, serve)
+    pool = LanePool(plan, serve)
     found = None
     while True:
         wait([client, *pool.connections], pool.patience)

@@ -38,7 +38,7 @@ class _Lane:
     reparsed: Mapping[str, DagFacts] = field(default_factory=dict)
 
 
-class Pool:
+class LanePool:
     """The lanes of one host. ``serve`` is what a new lane runs."""
 
     def __init__(self, plan: Plan, serve: Callable[[Connection, Path], None]) -> None:

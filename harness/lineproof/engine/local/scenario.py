@@ -70,7 +70,7 @@ class ScenarioRun:
             details = (f" in task {one.task_id}:\n{task_log(self._job.logs, one) or ''}" for one in failed)
             raise LineproofError(f"the DAG {dag_id}, which `before` names, failed{''.join(details)}")
 
-    def _backfill(self, dates: dag_runs.Dates) -> None:
+    def _backfill(self, dates: dag_runs.TimetableRun) -> None:
         major = self._adapter.release[0]
         arguments = dag_runs.backfill_command(f"{major}.", self._dag_id, dates, self._setup.conf)
         if major == 2:  # the command runs the tasks itself

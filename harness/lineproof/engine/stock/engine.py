@@ -20,7 +20,7 @@ from lineproof.engine.messages import Discovery, Plan
 from lineproof.engine.remote.engine import HURRIED
 from lineproof.engine.stock.instance import Conditions, Instance
 from lineproof.engine.stock.parser import discover
-from lineproof.engine.stock.project import Project, provider_suite_packages
+from lineproof.engine.stock.project import StockProject, provider_suite_packages
 from lineproof.engine.stock.services import ServiceError, Services
 from lineproof.engine.stock.trial import StockTrial
 from lineproof.model.errors import LineproofError
@@ -76,7 +76,7 @@ class StockEngine:
         )
         packages = provider_suite_packages(self._plan.roots, self._plan.work / "packages")
         variables |= environment.project_variables(plugins, [*python_path, packages])
-        self._project = Project(self._plan, self.airflow, variables)
+        self._project = StockProject(self._plan, self.airflow, variables)
         self._timeout, self._logical_date = timeout, logical_date
         self._password = secrets.token_hex(16)
         self._found: Discovery | None = None

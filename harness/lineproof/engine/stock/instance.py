@@ -19,7 +19,7 @@ from lineproof.engine.remote.inbox import Inbox
 from lineproof.engine.remote.site import Site
 from lineproof.engine.rest import Json, path
 from lineproof.engine.stock.parser import discover
-from lineproof.engine.stock.project import Project
+from lineproof.engine.stock.project import StockProject
 from lineproof.engine.stock.services import USERNAME, Services
 from lineproof.engine.task_plugin import TaskSetup
 from lineproof.model.ledger import LogRecord
@@ -52,7 +52,7 @@ class Instance:
     db: sqlite3.Connection
 
     def __init__(
-        self, project: Project, conditions: Conditions, found: Discovery, folder: Path, password: str
+        self, project: StockProject, conditions: Conditions, found: Discovery, folder: Path, password: str
     ) -> None:
         self.conditions, self.folder = conditions, folder
         #: The DAGs as they were parsed without these conditions.

@@ -23,7 +23,7 @@ _YEAR = str(365 * 24 * 3600)
 
 
 @dataclass(frozen=True, slots=True)
-class Project:
+class StockProject:
     plan: Plan
     airflow: str
     #: Environment variables for every scenario.

@@ -35,7 +35,7 @@ class StockTrial(Trial):
         self._earlier: set[tuple[str, str]] = set()
         self._first_arrival = len(instance.inbox.arrivals)
         self._heartbeats: dict[str, set[str]] = defaultdict(set)
-        self._dates: dag_runs.Dates | None = None
+        self._dates: dag_runs.TimetableRun | None = None
 
     @property
     def arrivals(self) -> list[Arrival]:

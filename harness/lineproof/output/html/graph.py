@@ -9,7 +9,7 @@ from typing import Any
 
 from lineproof.captures.summary import JobInfo
 from lineproof.lineage.gaps import TITLES
-from lineproof.lineage.graph import Column, Job, JobId
+from lineproof.lineage.graph import Column, JobId, JobNode
 from lineproof.lineage.views import View
 from lineproof.model.values import dig_dict, dig_list
 
@@ -65,7 +65,7 @@ class PageGraph:
         ]
         return {"nodes": nodes, "edges": edges, "gaps": gaps}
 
-    def _job_node(self, key: JobId, job: Job) -> dict[str, Any]:
+    def _job_node(self, key: JobId, job: JobNode) -> dict[str, Any]:
         shown = {"label": job.task or key.name, "operator": job.operator, "runs": self._runs.get(key)}
         return {"kind": _KINDS[job.kind], **key._asdict(), **shown}
 
@@ -74,5 +74,5 @@ class PageGraph:
 
     def _task(self, dag: JobInfo, task: str) -> JobId:
         key = self._id(dag.namespace, f"{dag.name}.{task}")
-        self._jobs.setdefault(key, Job("task", task))
+        self._jobs.setdefault(key, JobNode("task", task))
         return key

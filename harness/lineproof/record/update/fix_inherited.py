@@ -19,7 +19,7 @@ from lineproof.record.inheriting import absent_part
 from lineproof.record.templates import Steps, key_text
 from lineproof.record.update.editing import Editor
 from lineproof.record.update.entries import Entries
-from lineproof.record.update.outcomes import Outcome
+from lineproof.record.update.outcomes import NodeOutcome
 from lineproof.record.yaml_writer import Block
 
 
@@ -38,7 +38,7 @@ def add_check(editor: Editor, block: Node, key: str, template: Any) -> None:
             editor.replace(known, {"$all": [known, template]})
 
 
-def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[Outcome]) -> None:
+def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[NodeOutcome]) -> None:
     """The next pass then changes the copy, for only those runs that need it."""
     events: dict[Node, list[Any]] = defaultdict(list)
     for pair in pairs:
@@ -96,7 +96,7 @@ def copy_failing(entries: Entries, pairs: Iterable[RunPair], failing: Iterable[O
                     add_check(entries.editor, own, text, template)
 
 
-def _new_value(outcome: Outcome, events: list[dict[str, Any]]) -> Any:
+def _new_value(outcome: NodeOutcome, events: list[dict[str, Any]]) -> Any:
     """A plain value that all these events have in place of the inherited one. It spares a pass."""
     value, path = outcome.value, FieldPath(outcome.steps)
     if not isinstance(value, str | int | float) or not all(same(path.find(e)[1], value) for e in events):
@@ -104,7 +104,7 @@ def _new_value(outcome: Outcome, events: list[dict[str, Any]]) -> Any:
     return outcome.reader.writer.template(outcome.normalized, outcome.steps)
 
 
-def _checks_at(block: EventTemplate, outcome: Outcome) -> list[tuple[Steps, Node]]:
+def _checks_at(block: EventTemplate, outcome: NodeOutcome) -> list[tuple[Steps, Node]]:
     """The smallest checks of a block that an outcome is of, or that lie in the object it found missing."""
     failing = set(outcome.node.ancestors())
     aspects = ("value", "keys" if outcome.aspect == "extra" else outcome.aspect)

@@ -13,12 +13,12 @@ from lineproof.expected.document import plain
 from lineproof.expected.nodes import Node
 from lineproof.expected.template.expressions import is_expression
 from lineproof.expected.template.paths import MISSING
-from lineproof.normalize import Unordered, fingerprint
+from lineproof.normalize import UnorderedItems, fingerprint
 from lineproof.normalize.facets import STANDARD_FACETS, unusual_urls
 from lineproof.normalize.text import quoted
 from lineproof.record.templates import Writer, is_recorded, key_text
 from lineproof.record.update.editing import Editor
-from lineproof.record.update.outcomes import Outcome
+from lineproof.record.update.outcomes import NodeOutcome
 from lineproof.record.update.versions import Target
 
 # What a condition may go by, the most useful first.
@@ -52,7 +52,7 @@ class ValueFixer:
     #: What a new condition may depend on.
     traits: tuple[str, ...] = _TRAITS
 
-    def agree(self, outcomes: Sequence[Outcome]) -> bool:
+    def agree(self, outcomes: Sequence[NodeOutcome]) -> bool:
         """Whether a node needs the same in all events of a type, whichever run they are of."""
         needs: dict[str | None, set[bytes | None]] = defaultdict(set)
         for outcome in outcomes:
@@ -61,7 +61,7 @@ class ValueFixer:
             )
         return all(len(of_type) == 1 for of_type in needs.values()) and not all(o.holds for o in outcomes)
 
-    def fix(self, outcomes: Sequence[Outcome]) -> None:
+    def fix(self, outcomes: Sequence[NodeOutcome]) -> None:
         """``outcomes`` are all those of one place and one aspect of it; some do not hold."""
         failing = [outcome for outcome in outcomes if not outcome.holds]
         node, aspect = failing[0].node, failing[0].aspect
@@ -73,7 +73,7 @@ class ValueFixer:
         if aspect == "extra":
             return
         checked = node.own(f"${aspect}") if aspect in ("keys", "length", "facet_urls") else node
-        wanted: dict[bytes, tuple[Any, list[Outcome]]] = {}
+        wanted: dict[bytes, tuple[Any, list[NodeOutcome]]] = {}
         for outcome in failing:
             template = self._wanted(outcome)
             wanted.setdefault(fingerprint(template), (template, []))[1].append(outcome)
@@ -108,7 +108,7 @@ class ValueFixer:
             self.editor.remove(checked)
             self.editor.set(node, "$all", [self.target.instead_of(chain, old, owned=owned)])
 
-    def _wanted(self, outcome: Outcome) -> Any:
+    def _wanted(self, outcome: NodeOutcome) -> Any:
         if outcome.aspect in ("keys", "extra"):
             return sorted(outcome.value)
         if outcome.aspect == "length":
@@ -117,7 +117,7 @@ class ValueFixer:
             return sorted({path[-2] for path in unusual_urls(outcome.value)})
         return None if outcome.value is MISSING else self.writer.template(outcome.normalized, outcome.steps)
 
-    def _except_new_facets(self, node: Node, failing: Sequence[Outcome], owned: bool) -> None:
+    def _except_new_facets(self, node: Node, failing: Sequence[NodeOutcome], owned: bool) -> None:
         """A standard facet must have the usual URLs, so one that loses them is left to a person."""
         known = self.target.resolved(node)
         names = {name for outcome in failing for name in self._wanted(outcome)}
@@ -133,7 +133,7 @@ class ValueFixer:
         else:
             self.target.assign(self.editor, node, template, owned=owned)
 
-    def _new_keys(self, node: Node, failing: Sequence[Outcome]) -> dict[str, None]:
+    def _new_keys(self, node: Node, failing: Sequence[NodeOutcome]) -> dict[str, None]:
         listed = self.target.resolved(keys) if (keys := node.own("$keys")) else ()
         named = [name for name, inner in node.members().items() if self.target.resolved(inner) is not MISSING]
         return {
@@ -144,7 +144,7 @@ class ValueFixer:
             if not any(re.match(rf"{re.escape(key_text([key]))}($|[.\[])", name) for name in named)
         }
 
-    def _relist(self, outcome: Outcome) -> bool:
+    def _relist(self, outcome: NodeOutcome) -> bool:
         """Add and remove a list's items, keeping those that have an item of the event."""
         items, normalized = outcome.node.own("$unordered") or outcome.node, outcome.normalized
         gone = [item for item in items.children if item not in outcome.paired]
@@ -152,7 +152,7 @@ class ValueFixer:
             return False
         if any(item.own("$when") for item in gone):
             return False
-        if items is outcome.node and isinstance(normalized, Unordered) and not self.writer.flat:
+        if items is outcome.node and isinstance(normalized, UnorderedItems) and not self.writer.flat:
             self.editor.replace(items, {"$unordered": items})
             return True
         for item in gone:
@@ -171,7 +171,7 @@ class ValueFixer:
 
 
 def _chain(
-    groups: list[tuple[Any, list[Outcome]]], holding: list[Outcome], old: Any, traits: tuple[str, ...]
+    groups: list[tuple[Any, list[NodeOutcome]]], holding: list[NodeOutcome], old: Any, traits: tuple[str, ...]
 ) -> Any:
     """Conditions that give each group its value and the rest the old one, if any can."""
     groups = sorted(groups, key=lambda group: len(group[1]))
@@ -183,12 +183,12 @@ def _chain(
     return chain
 
 
-def _values(outcome: Outcome, traits: tuple[str, ...]) -> tuple[Any, ...]:
+def _values(outcome: NodeOutcome, traits: tuple[str, ...]) -> tuple[Any, ...]:
     event, variables = outcome.occasion.event, outcome.occasion.scope.variables
     return tuple(event.type if name == "event_type" else variables.get(name) for name in traits)
 
 
-def _condition(these: list[Outcome], others: list[Outcome], traits: tuple[str, ...]) -> str | None:
+def _condition(these: list[NodeOutcome], others: list[NodeOutcome], traits: tuple[str, ...]) -> str | None:
     """The simplest expression that is true of these events and of none of the others."""
     inside, outside = ({_values(outcome, traits) for outcome in outcomes} for outcomes in (these, others))
     if inside & outside:

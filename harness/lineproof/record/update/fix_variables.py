@@ -16,7 +16,7 @@ from lineproof.record.facts import PLAIN, SET
 from lineproof.record.templates import set_items
 from lineproof.record.update.editing import Editor
 from lineproof.record.update.entries import Entries
-from lineproof.record.update.outcomes import ByNode, Outcome
+from lineproof.record.update.outcomes import ByNode, NodeOutcome
 
 _FORMS = {form: re.compile(re.escape(form).replace("%s", r"(\w+)")) for form in (PLAIN, SET)}
 
@@ -38,7 +38,7 @@ def variable_nodes(root: Node) -> dict[Node, tuple[str, str]]:
 
 def fix_variables(entries: Entries, by_node: ByNode, variables: dict[Node, tuple[str, str]]) -> set[Node]:
     """Return the nodes that this fixes."""
-    uses: dict[tuple[str, int], list[Outcome]] = defaultdict(list)
+    uses: dict[tuple[str, int], list[NodeOutcome]] = defaultdict(list)
     for (node, _), outcomes in by_node.items():
         for outcome in outcomes if node in variables else ():
             if (row := outcome.occasion.row) and variables[node][0] in row.variables:
@@ -57,7 +57,7 @@ def fix_variables(entries: Entries, by_node: ByNode, variables: dict[Node, tuple
     return fixed
 
 
-def _value_for(outcome: Outcome, form: str) -> Any:
+def _value_for(outcome: NodeOutcome, form: str) -> Any:
     """What a variable must be for the check to hold, or ``MISSING`` if no plain value would do."""
     if outcome.value is MISSING:
         return None if form == PLAIN else MISSING

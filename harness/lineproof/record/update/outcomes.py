@@ -17,7 +17,7 @@ from lineproof.matching.context import MatchContext
 from lineproof.model.findings import Finding, Location
 from lineproof.model.runs import Event, Run
 from lineproof.model.values import path_text
-from lineproof.normalize import Unordered, fingerprint
+from lineproof.normalize import UnorderedItems, fingerprint
 from lineproof.record.facts import FactReader
 from lineproof.record.templates import Steps
 from lineproof.record.update.versions import Target
@@ -37,7 +37,7 @@ class Occasion:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NodeOutcome:
     """One node of the file, compared with one value of an event."""
 
     node: Node
@@ -61,13 +61,13 @@ class Outcome:
             return MISSING
         value: Any = self.reader.normalized_event(self.occasion.run, self.occasion.event)
         for step in self.steps:
-            holder: Any = value.as_sent if isinstance(value, Unordered) else value
+            holder: Any = value.as_sent if isinstance(value, UnorderedItems) else value
             value = holder[step]
         return value
 
 
 #: The outcomes of each node and aspect.
-ByNode = dict[tuple[Node, str], list[Outcome]]
+ByNode = dict[tuple[Node, str], list[NodeOutcome]]
 
 
 def traced(
@@ -123,7 +123,7 @@ def failing_nodes(
                         else check.path[: -1 if check.aspect == "key" else None]
                     )
                     paired = {node: index for place, index in check.paired if (node := node_at(place))}
-                    by_node[found].append(Outcome(*found, holds, occasion, steps, reader, paired, block))
+                    by_node[found].append(NodeOutcome(*found, holds, occasion, steps, reader, paired, block))
     _lift_disagreements(by_node)
     # A mapping that one run lacks must stay for the runs that have it, in whichever aspect they match it.
     for (node, aspect), outcomes in list(by_node.items()):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 Version = tuple[int, ...]
 
 
-class Difference(NamedTuple):
+class SchemaChange(NamedTuple):
     """Fields are written ``Class.field``, or ``field`` for the facet's own."""
 
     #: The fields that the next version added.
@@ -22,7 +22,7 @@ class Difference(NamedTuple):
     requires: str | None = None
 
 
-_SAME = Difference()
+_SAME = SchemaChange()
 _ONLY_RENUMBERED = (
     "DatasetTypeDatasetFacet",
     "DatasetVersionDatasetFacet",
@@ -41,55 +41,55 @@ _ONLY_RENUMBERED = (
 )
 
 #: By the name of the schema's file, newest first.
-EARLIER: dict[str, dict[Version, Difference]] = {
+EARLIER: dict[str, dict[Version, SchemaChange]] = {
     **{name: {(1, 0, 0): _SAME} for name in _ONLY_RENUMBERED},
-    "CatalogDatasetFacet": {(1, 0, 0): Difference("catalogProperties")},
+    "CatalogDatasetFacet": {(1, 0, 0): SchemaChange("catalogProperties")},
     "ColumnLineageDatasetFacet": {
-        (1, 1, 0): Difference("dataset"),
-        (1, 0, 2): Difference("InputField.transformations"),
+        (1, 1, 0): SchemaChange("dataset"),
+        (1, 0, 2): SchemaChange("InputField.transformations"),
         (1, 0, 1): _SAME,
-        (1, 0, 0): Difference("Fields.transformationDescription Fields.transformationType"),
+        (1, 0, 0): SchemaChange("Fields.transformationDescription Fields.transformationType"),
     },
     "DataQualityAssertionsDatasetFacet": {
-        (1, 1, 0): Difference("Assertion.status"),
-        (1, 0, 2): Difference(
+        (1, 1, 0): SchemaChange("Assertion.status"),
+        (1, 0, 2): SchemaChange(
             "Assertion.name Assertion.description Assertion.expected Assertion.actual Assertion.content "
             "Assertion.contentType Assertion.params"
         ),
-        (1, 0, 1): Difference("Assertion.severity"),
+        (1, 0, 1): SchemaChange("Assertion.severity"),
         (1, 0, 0): _SAME,
     },
-    "DataQualityMetricsDatasetFacet": {(1, 0, 0): Difference("captureDate")},
+    "DataQualityMetricsDatasetFacet": {(1, 0, 0): SchemaChange("captureDate")},
     "DataQualityMetricsInputDatasetFacet": {
-        (1, 0, 2): Difference("lastUpdated"),
+        (1, 0, 2): SchemaChange("lastUpdated"),
         (1, 0, 1): _SAME,
-        (1, 0, 0): Difference("fileCount"),
+        (1, 0, 0): SchemaChange("fileCount"),
     },
-    "DocumentationDatasetFacet": {(1, 0, 1): Difference("contentType"), (1, 0, 0): _SAME},
-    "DocumentationJobFacet": {(1, 0, 1): Difference("contentType"), (1, 0, 0): _SAME},
+    "DocumentationDatasetFacet": {(1, 0, 1): SchemaChange("contentType"), (1, 0, 0): _SAME},
+    "DocumentationJobFacet": {(1, 0, 1): SchemaChange("contentType"), (1, 0, 0): _SAME},
     "ExtractionErrorRunFacet": {
         (1, 1, 0): _SAME,
-        (1, 0, 0): Difference(requires="totalElements failedElements errors"),
+        (1, 0, 0): SchemaChange(requires="totalElements failedElements errors"),
     },
-    "IcebergScanReportInputDatasetFacet": {(1, 0, 0): Difference("filterDescription", has="filter")},
-    "JobTypeJobFacet": {(2, 0, 3): Difference("emissionPattern"), (2, 0, 2): _SAME},
+    "IcebergScanReportInputDatasetFacet": {(1, 0, 0): SchemaChange("filterDescription", has="filter")},
+    "JobTypeJobFacet": {(2, 0, 3): SchemaChange("emissionPattern"), (2, 0, 2): _SAME},
     "OutputStatisticsOutputDatasetFacet": {
         (1, 0, 1): _SAME,
-        (1, 0, 0): Difference("fileCount", requires="rowCount"),
+        (1, 0, 0): SchemaChange("fileCount", requires="rowCount"),
     },
     "ParentRunFacet": {
-        (1, 1, 0): Difference("Job.facets Run.facets RootJob.facets RootRun.facets"),
-        (1, 0, 1): Difference("root"),
+        (1, 1, 0): SchemaChange("Job.facets Run.facets RootJob.facets RootRun.facets"),
+        (1, 0, 1): SchemaChange("root"),
         (1, 0, 0): _SAME,
     },
-    "ProcessingEngineRunFacet": {(1, 1, 0): _SAME, (1, 0, 0): Difference(requires="engine_version")},
-    "SQLJobFacet": {(1, 0, 1): Difference("dialect"), (1, 0, 0): _SAME},
+    "ProcessingEngineRunFacet": {(1, 1, 0): _SAME, (1, 0, 0): SchemaChange(requires="engine_version")},
+    "SQLJobFacet": {(1, 0, 1): SchemaChange("dialect"), (1, 0, 0): _SAME},
     "SchemaDatasetFacet": {
-        (1, 1, 1): Difference("SchemaDatasetFacetFields.ordinal_position"),
+        (1, 1, 1): SchemaChange("SchemaDatasetFacetFields.ordinal_position"),
         (1, 1, 0): _SAME,
-        (1, 0, 0): Difference("SchemaDatasetFacetFields.fields"),
+        (1, 0, 0): SchemaChange("SchemaDatasetFacetFields.fields"),
     },
-    "SourceCodeLocationJobFacet": {(1, 0, 1): Difference("pullRequestNumber"), (1, 0, 0): _SAME},
+    "SourceCodeLocationJobFacet": {(1, 0, 1): SchemaChange("pullRequestNumber"), (1, 0, 0): _SAME},
     "TestRunFacet": {(1, 0, 1): _SAME, (1, 0, 0): _SAME},
 }
 

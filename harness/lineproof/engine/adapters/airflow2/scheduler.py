@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from lineproof.engine import patches, processes, provider, records
-from lineproof.engine.adapters.airflow2.supervision import Supervised
+from lineproof.engine.adapters.airflow2.supervision import SupervisedWorker
 from lineproof.engine.adapters.base import Scheduler
 
 # The status of a worker whose job has ended. Zero would not do: a task can call os._exit(0).
@@ -55,8 +55,8 @@ class _Workers:
 
     def __init__(self, executor: Any) -> None:
         self._executor = executor
-        self._running: list[Supervised] = []
-        self._dead: list[Supervised] = []
+        self._running: list[SupervisedWorker] = []
+        self._dead: list[SupervisedWorker] = []
 
     def start(self) -> None:
         self._woken, self._wake = os.pipe()
@@ -66,7 +66,7 @@ class _Workers:
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
 
     def execute_async(self, key: Any, command: Sequence[str], **_: object) -> None:
-        self._running.append(Supervised(processes.fork(partial(self._work, key, command)), key))
+        self._running.append(SupervisedWorker(processes.fork(partial(self._work, key, command)), key))
 
     def _work(self, key: Any, command: Sequence[str]) -> None:
         from airflow import settings

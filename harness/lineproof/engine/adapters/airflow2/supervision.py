@@ -41,7 +41,7 @@ def run_task_in_job_process() -> None:
             os._exit(self._rc)
 
 
-class Supervised:
+class SupervisedWorker:
     """A worker, which may be running its task itself."""
 
     def __init__(self, pid: int, key: Any) -> None:
