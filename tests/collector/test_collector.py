@@ -147,7 +147,13 @@ REFUSED = {
     "large in chunks": (SINGLE, iter([b" " * LIMIT] * 3), {}, 413, TOO_LARGE),
     "large after gzip": (SINGLE, gzip.compress(b" " * 10**6), GZIP, 413, TOO_LARGE),
     "not gzip": (SINGLE, b"{}", GZIP, 400, "the body is not whole, valid gzip"),
-    "gzip cut off": (SINGLE, gzip.compress(b"{}")[:-4], GZIP, 400, "the body is not whole, valid gzip"),
+    "gzip cut off": (
+        SINGLE,
+        gzip.compress(b"{}", mtime=0)[:-4],
+        GZIP,
+        400,
+        "the body is not whole, valid gzip",
+    ),
     "brotli": (
         SINGLE,
         b"{}",
@@ -260,7 +266,7 @@ def test_an_existing_file_is_continued(file, before, after, aside):
 
 
 @pytest.mark.parametrize(
-    "content", [b"[{}]", b'{\n "a": 1\n}', gzip.compress(b"{}\n"), "{}\n".encode("utf-16")]
+    "content", [b"[{}]", b'{\n "a": 1\n}', gzip.compress(b"{}\n", mtime=0), "{}\n".encode("utf-16")]
 )
 def test_a_file_of_another_kind_is_left_alone(file, content):
     file.write_bytes(content)
