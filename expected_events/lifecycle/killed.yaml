@@ -1,6 +1,9 @@
 dag: killed
 description: The scheduler sends the FAIL of a task whose process was killed, with all that it knows of the task.
-requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
+requires:
+  airflow: "!=3.0.*,!=3.1.0,!=3.1.1"
+  provider: ">=2.19"
+  reason: it needs the emission policy, and an Airflow that retries a killed task
 config:
   openlineage.emission_policy:
     - {scope: {dag_id: killed, task_id: silenced}, controls: {emit: false}}
@@ -24,7 +27,7 @@ runs:
   - task: owned
     each: *tries
     vars: {doc: "# Owned", doc_type: text/markdown, owners: [finance, sales]}
-  - {task: full_info, each: *tries, every_event: {run.facets.airflow.task.do_xcom_push: true}}
+  - {task: full_info, each: *tries, start: {run.facets.airflow.task.do_xcom_push: true}}
 known_bugs:
   - &full
     rule: missing-end

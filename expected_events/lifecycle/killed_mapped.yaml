@@ -1,6 +1,9 @@
 dag: killed_mapped
 description: The FAIL of a mapped task whose process was killed has the runId of its map index.
-requires: {provider: ">=2.10.1", reason: earlier releases send less of a task that was ended from outside}
+requires:
+  airflow: "!=3.0.*,!=3.1.0,!=3.1.1"
+  provider: ">=2.10.1"
+  reason: it needs the `airflow` facet on the scheduler, and an Airflow that retries a killed task
 steps:
   - {kill: {task: mapped, map_index: 0}}
 vars: {doc: Is ended from outside, tags: [orders]}

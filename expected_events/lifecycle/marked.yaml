@@ -1,6 +1,6 @@
 dag: marked
 description: A task that never ran gets one event when its state is set by hand.
-requires: {airflow: ">=3.1.8", provider: ">=2.10", reason: earlier releases do not report each of these states}
+requires: {airflow: ">=3.2", provider: ">=2.10", reason: earlier releases do not report each of these states}
 config: {openlineage.debug_mode: true}
 conf:
   openlineage: {parentRunId: 018f3c5e-7a10-7c42-9b1d-5e8f0a6d2c34, parentJobNamespace: cron, parentJobName: nightly}

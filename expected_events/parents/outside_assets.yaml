@@ -1,6 +1,6 @@
 dag: outside_assets
 description: An asset event from outside names its job in its extra. The runId is optional, and must be a UUID.
-requires: {airflow: ">=3.2", provider: ">=2.10", reason: its plugin uses the asset manager of Airflow 3.2}
+requires: {airflow: ">=3.4", reason: its plugin is written for the scheduler of Airflow 3.4}
 conf:
   extras:
     - asset: north
