@@ -63,12 +63,13 @@ class Trials:
             (outcome,) = suite.engine.run([replace(case.scenario, setup=setup)])
             findings = suite.judge(case, suite.capture(outcome)).findings
             rules = {finding.rule for finding in findings if finding.severity == "error"}
-            counted = rules if self._counted is None else rules & self._counted
+            counted = rules if self._counted is None else rules & {*self._counted, "scenario-aborted"}
         except LineproofError:
             self._drop(early)
-            rules = counted = {"cannot-run"}
+            counted = {"cannot-run"}
         seconds = time.monotonic() - began
-        return Trial(tuple(sorted(counted)), "scenario-aborted" in rules, _keys(notes) | early, seconds)
+        timed_out = seconds >= (setup.timeout or self._settings.timeout)
+        return Trial(tuple(sorted(counted)), timed_out, _keys(notes) | early, seconds)
 
     def _suite(self, early, source=None):
         """The Airflow that started with these faults. Most serve one DAG file, so it parses only that."""
