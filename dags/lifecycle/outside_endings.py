@@ -1,6 +1,6 @@
 """Tasks that are ended from outside: by a person, or by a signal. The expected files hold the steps."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from airflow.timetables.interval import CronDataIntervalTimetable
 
@@ -17,6 +17,7 @@ COMMON = {
     "catchup": False,
     "tags": ["orders"],
 }
+RETRY = {"retries": 1, "retry_delay": timedelta(seconds=1)}
 
 
 @task
@@ -36,11 +37,11 @@ with DAG("marked", **COMMON):
         work.override(task_id="to_success").expand(part=["north", "south"]),
     ]
 
-with DAG("killed", default_args={"retries": 1}, **COMMON):
+with DAG("killed", default_args=RETRY, **COMMON):
     work.override(task_id="plain")()
     work.override(task_id="silenced")()
     work.override(task_id="full_info")()
     work.override(task_id="owned", owner="sales, finance", doc_md="# Owned")()
 
-with DAG("killed_mapped", default_args={"retries": 1}, **COMMON):
+with DAG("killed_mapped", default_args=RETRY, **COMMON):
     work.override(task_id="mapped").expand(part=["north"])

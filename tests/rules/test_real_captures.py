@@ -18,6 +18,7 @@ from lineproof.model.ledger import DagRunRecord, Execution, Ledger, ScenarioReco
 from lineproof.verify import verify
 from support.airflow_events import broken, findings, said
 from support.json_mutants import DROPPED, changed, paths
+from support.regressions import REGRESSIONS
 
 BUGS = {
     "loop-shared-runid": "runid-reused: iterations share runIds: 2 executions have this one, "
@@ -34,12 +35,9 @@ MUTANTS = 12
 
 
 @pytest.fixture
-def load(shared):
+def load():
     def events(case, name="fixed"):
-        return [
-            json.loads(line)
-            for line in (shared / "regressions" / case / f"{name}.jsonl").read_text().splitlines()
-        ]
+        return [json.loads(line) for line in (REGRESSIONS / case / f"{name}.jsonl").read_text().splitlines()]
 
     return events
 

@@ -48,7 +48,9 @@ def lint(
             if is_shared(path):
                 findings += _lint_shared(document, path)
                 continue
-            samples = choices.versions_to_try([document, shared and document_of(shared)], path)
+            # The shared file is read for each of its own ranges once, and not again with every file.
+            newest = choices.versions_to_try([document, shared and document_of(shared)], path)[-1]
+            samples = list(dict.fromkeys([*choices.versions_to_try(document, path), newest]))
             findings += _lint_file(document, path, samples, partial(shared_for, shared), readings)
             if (dag := dag_named_in(document, path)) and (dags := tuple(dags_of(path))):
                 for name in (dag, *(readings[path].setup.before if path in readings else ())):

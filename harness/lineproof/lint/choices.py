@@ -17,7 +17,7 @@ from lineproof.model.versions import release
 
 Release = tuple[int, ...]
 #: The oldest releases that lineproof runs, so a condition below them can never hold.
-OLDEST: dict[str, Release] = {"airflow": (2, 10, 0), "provider": (1, 11, 0)}
+OLDEST: dict[str, Release] = {"airflow": (2, 10, 0), "provider": (1, 10, 0)}
 _CONDITIONS = ("when", "$when", "requires", "emitted_by", "known_bugs")
 
 
