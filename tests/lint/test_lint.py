@@ -40,7 +40,7 @@ def lint(cli, tmp_path, monkeypatch):
         ),
         (
             RUN + "    start: {inputs: {$cases: [{$when: {airflow: '<3'}, $value: []}]}}",
-            "4: error [invalid-file] no case holds for Airflow 3.0.0 and provider 1.11.0. "
+            "4: error [invalid-file] no case holds for Airflow 3.0.0 and provider 1.10.0. "
             "Add one, or a last one without $when",
         ),
         (
