@@ -58,7 +58,9 @@ class Tampered:
         return verify(Capture.of(self.events, self.ledger if ledger else None), self.files)
 
     def errors(self, **options):
-        return [finding for finding in self.verdict(**options).findings if finding.severity == "error"]
+        """Those of the rules and of the scenario's own file, which must not rely on the shared checks."""
+        found = [finding for finding in self.verdict(**options).findings if finding.severity == "error"]
+        return [one for one in found if "_shared.yaml" not in str(one.location)]
 
     def change_ledger(self, execution, **fields):
         changed = tuple(replace(e, **fields) if e is execution else e for e in self.ledger.executions)
