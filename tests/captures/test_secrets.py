@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineproof.captures import Capture, save
-from lineproof.captures.secrets import Secrets
+from lineproof.captures.secrets import Secrets, may_hold_credentials
 from lineproof.model.audit import Audit, TableAccess
 from lineproof.model.ledger import LogRecord, Secret
 from lineproof.model.secrets import environment_secrets, is_sensitive
@@ -233,3 +233,9 @@ def test_a_run_shows_no_secret_of_a_task_or_of_a_file_that_does_not_import(tmp_p
     assert "the event holds the passwd of Variable job" in output
     saved = (tmp_path / "e.ledger.json").read_text() + unpacked((tmp_path / "page.html").read_text())
     assert "QQQQQ" not in output + saved
+
+
+def test_a_password_field_is_masked_though_no_ledger_knows_it():
+    facet = {"dbPassword": "hunter-two", "token": "{{ conn.api.password }}", "tokens": "many"}
+    assert may_hold_credentials(json.dumps(facet, separators=(",", ":")).encode())
+    assert Secrets().mask_value(facet) == facet | {"dbPassword": "***"}

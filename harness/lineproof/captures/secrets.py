@@ -35,9 +35,12 @@ _PARAMETER = (
 _IN_URI = re.compile(_USERINFO), re.compile(_PARAMETER), re.compile(_ORACLE)
 _IN_JSON = re.compile(_USERINFO.encode()), re.compile(_PARAMETER.encode())
 _URI = re.compile(r"(?:://|\bjdbc:)\S+")
+_PASSWORD_KEYS = "password|passwd|passphrase|secret|token|api_key|private_key|access_key"
+_PASSWORD_KEY = re.compile(f"(?:{_PASSWORD_KEYS})$", re.IGNORECASE)
+_PASSWORD_FIELDS = [f'{key}":"'.encode() for key in _PASSWORD_KEYS.split("|")]
 # A password in JSON or a repr that is itself inside a string, at any depth of escaping.
 _QUOTED_PASSWORD = re.compile(
-    r"""(?:password|passwd|passphrase|secret|token|api_key|private_key|access_key)\\*["'] ?: ?"""
+    rf"""(?:{_PASSWORD_KEYS})\\*["'] ?: ?"""
     r"""(\\*["'])((?:(?!\1)(?:\\.|[^\\\n]))+)""",
     re.IGNORECASE,
 )
@@ -64,6 +67,14 @@ def _quoted_passwords(text: str) -> Iterator[tuple[int, int]]:
                 yield found.span(2)
 
 
+def _is_password(key: str, value: object) -> bool:
+    return (
+        isinstance(value, str)
+        and bool(value and _PASSWORD_KEY.search(key))
+        and not _PLACEHOLDER.fullmatch(value)
+    )
+
+
 def may_hold_uri_credentials(text: bytes) -> bool:
     """A quick test of a whole event's JSON, which spares a walk through nearly all events."""
     userinfo, parameter = _IN_JSON
@@ -79,6 +90,9 @@ def may_hold_uri_credentials(text: bytes) -> bool:
 
 def may_hold_credentials(text: bytes) -> bool:
     """Whether `Secrets.mask` may change an event's JSON even though no known secret occurs in it."""
+    lowered = text.lower()
+    if any(field in lowered for field in _PASSWORD_FIELDS):
+        return True
     has_quoted_key = b'\\":' in text or b"':" in text
     return may_hold_uri_credentials(text) or (has_quoted_key and bool(_QUOTED_PASSWORD.search(text.decode())))
 
@@ -126,9 +140,12 @@ class Secrets:
         return MASK.join([*kept, text[at:]])
 
     def mask_value(self, value: Any) -> Any:
-        """A copy of a JSON value with every string masked, keys too."""
+        """A copy of a JSON value with every string masked, keys too, and with no value of a `password` key."""
         if isinstance(value, dict):
-            return {self.mask(key): self.mask_value(item) for key, item in value.items()}
+            return {
+                self.mask(key): MASK if _is_password(key, item) else self.mask_value(item)
+                for key, item in value.items()
+            }
         if isinstance(value, list):
             return [self.mask_value(item) for item in value]
         if isinstance(value, str):
