@@ -12,20 +12,16 @@ class Results:
 
     def __init__(self, file):
         self._file = file
-        lines = file.read_text().splitlines() if file.exists() else []
-        self._rows = [json.loads(line) for line in lines if line.endswith("}")]
 
     def add(self, **row):
-        self._rows.append(row)
         with self._file.open("a") as file:
             file.write("\n" + json.dumps(row))
 
     def of(self, kind, versions):
-        return [
-            row
-            for row in self._rows
-            if row["kind"] == kind and versions.get(row["scenario"]) == row["version"]
-        ]
+        """Read anew each time, since another process may be adding rows."""
+        lines = self._file.read_text().splitlines() if self._file.exists() else []
+        rows = (json.loads(line) for line in lines if line.endswith("}"))
+        return [r for r in rows if r["kind"] == kind and versions.get(r["scenario"]) == r["version"]]
 
 
 class Search:
