@@ -50,7 +50,7 @@ def test_the_python_example(monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
     exec(block("docs/running.md", "python"), names)
-    assert [(one.name, one.status) for one in names["verdict"].scenarios] == [("plain_task", "passed")]
+    assert [(one.name, one.status) for one in names["verdict"].scenarios] == [("mapped_group", "passed")]
 
 
 @pytest.mark.airflow

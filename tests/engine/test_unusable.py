@@ -17,7 +17,7 @@ def test_every_file_that_does_not_import_is_named(cli, tmp_path):
     write(tmp_path / "dags/bad.py", "from airflow import DAG\nimport no_such_module\n")
     write(tmp_path / "dags/typo.py", "from airflow import DAG\nwith DAG('x'\n")
     write(tmp_path / "dags/twin.py", (tmp_path / "dags/good.py").read_text())
-    status, _, err = cli("run")
+    status, out, _ = cli("run")
     assert status == 2
     for part in (
         "dags/bad.py does not import",
@@ -27,8 +27,8 @@ def test_every_file_that_does_not_import_is_named(cli, tmp_path):
         "good.py",
         "twin.py",
     ):
-        assert part in err
-    assert "sources.py" not in err
+        assert part in out
+    assert "sources.py" not in out
 
 
 @pytest.mark.airflow

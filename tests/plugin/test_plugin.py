@@ -189,7 +189,8 @@ def test_recording_under_xdist(pytester, real_cache):
     result.stdout.fnmatch_lines(
         ["note: Created expected_events/a.yaml.", "note: Created expected_events/b.yaml."]
     )
-    assert sorted(path.name for path in (pytester.path / "expected_events").iterdir()) == ["a.yaml", "b.yaml"]
+    written = sorted(path.name for path in (pytester.path / "expected_events").iterdir())
+    assert written == ["_shared.yaml", "a.yaml", "b.yaml"]
     write_dag(pytester.path, "b", decorator="@task(retries=4)")
     result = pytester.runpytest_subprocess("--lineproof-record")
     result.assert_outcomes(passed=1, failed=1)

@@ -81,14 +81,14 @@ with DAG("victim", schedule=None, start_date=START):
 
 
 def called_back(context):
-    subprocess.run([sys.executable, str(ROOT / "emit.py"), "from_callback"], check=True)
+    subprocess.run([sys.executable, str(ROOT / "scripts/emit.py"), "from_callback"], check=True)
 
 
 with DAG("children", schedule=None, start_date=START, on_success_callback=called_back):
 
     @task
     def spawn():
-        emit, closed = [sys.executable, str(ROOT / "emit.py")], "http://127.0.0.1:9"
+        emit, closed = [sys.executable, str(ROOT / "scripts/emit.py")], "http://127.0.0.1:9"
         subprocess.run([*emit, "inherited"], check=True)
         subprocess.run([*emit, "given_url"], env={"OPENLINEAGE_URL": closed}, check=True)
         subprocess.run([*emit, "given_file"], env={"OPENLINEAGE_CONFIG": str(ROOT / "own.yml")}, check=True)
@@ -96,7 +96,7 @@ with DAG("children", schedule=None, start_date=START, on_success_callback=called
         subprocess.run(shell, shell=True, check=True)
         subprocess.run([*emit, "set_in_code", closed], check=True)
         sys.argv[1:] = ["in_the_task", closed]
-        exec((ROOT / "emit.py").read_text().partition("# client")[2], {"sys": sys})
+        exec((ROOT / "scripts/emit.py").read_text().partition("# client")[2], {"sys": sys})
 
     spawn()
 """
@@ -168,7 +168,7 @@ def scenario(name):
 def engine_for(kind, root):
     """Write the project, and start an engine of this class on it."""
     write(root / "dags/all.py", HEADER + DAGS)
-    write(root / "emit.py", EMIT)
+    write(root / "scripts/emit.py", EMIT)
     write(root / "include/names.py", "TABLE = 'orders'")
     write(root / "openlineage/__init__.py", "")  # it must not hide the installed package
     write(root / "plugins/shop.py", PLUGIN)

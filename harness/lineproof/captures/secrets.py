@@ -140,7 +140,7 @@ class Secrets:
         return MASK.join([*kept, text[at:]])
 
     def mask_value(self, value: Any) -> Any:
-        """A copy of a JSON value with every string masked, keys too, and with no value of a `password` key."""
+        """A copy of a JSON value with every string masked, keys and the values of `password` keys too."""
         if isinstance(value, dict):
             return {
                 self.mask(key): MASK if _is_password(key, item) else self.mask_value(item)
