@@ -15,13 +15,16 @@ OPTIONS = {"CLI": "--changed", "pytest": "--lineproof-changed"}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tiny size, to see that it works")
-    size = 8 if parser.parse_args().quick else 120
+    parser.add_argument("--interface", action="append", choices=OPTIONS, help="only this")
+    args = parser.parse_args()
+    size = 8 if args.quick else 120
     with tempfile.TemporaryDirectory() as folder:
         dags = workloads.suite(Path(folder, "dags"), size)
         project = recorded(dags)
         for command in (["init"], ["add", "--all"], ["commit", "-m", "Add the DAGs"]):
             timed([*GIT, *command], project)
-        for name, option in OPTIONS.items():
+        for name in args.interface or OPTIONS:
+            option = OPTIONS[name]
             full = timed(INTERFACES[name], project)
             times = []
             for file in sorted(dags.glob("*_[0-3].py")):  # one of each shape

@@ -109,25 +109,6 @@ def inherit_configuration() -> None:
         return copy(**options) if options.get("include_env", True) else None
 
 
-def name_log_files_directly() -> None:
-    """Four times in each execution, a template is compiled and a task's whole context is built for it."""
-    from airflow.utils.log.file_task_handler import FileTaskHandler
-
-    def name(_: Any, instance: Any, try_number: int) -> str:
-        index = f"map_index={instance.map_index}/" if instance.map_index >= 0 else ""
-        task = f"dag_id={instance.dag_id}/run_id={instance.run_id}/task_id={instance.task_id}"
-        return f"{task}/{index}attempt={try_number}.log"
-
-    patches.replace(FileTaskHandler, "_render_filename", name)
-
-
-def skip_command_audit_log() -> None:
-    """Each execution would write two rows to it, and only the web UI reads them."""
-    from airflow.utils import cli_action_loggers
-
-    patches.replace(cli_action_loggers, "__pre_exec_callbacks", [])
-
-
 def skip_dag_permissions() -> None:
     """Roles matter only to the web UI, which is slow to import."""
     from airflow.models.dagbag import DagBag
@@ -141,7 +122,5 @@ SHORTCUTS = (
     keep_database_engine,
     skip_auth_manager_commands,
     inherit_configuration,
-    name_log_files_directly,
-    skip_command_audit_log,
     run_task_in_job_process,
 )

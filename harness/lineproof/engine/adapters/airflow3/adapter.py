@@ -50,8 +50,6 @@ class Airflow3(Adapter):
         # The API answers only between the scheduler's passes, and its tokens are not renewed.
         os.environ.setdefault("AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT", str(_API_PATIENCE))
         os.environ.setdefault("AIRFLOW__EXECUTION_API__JWT_EXPIRATION_TIME", str(7 * 24 * 3600))
-        patches.shortcut(warm_up.quieten_services)
-        patches.shortcut(warm_up.skip_unused_web_frameworks)
         self._bags = import_module(
             "airflow.dag_processing.dagbag" if self.release >= (3, 2) else "airflow.models.dagbag"
         )
@@ -71,13 +69,12 @@ class Airflow3(Adapter):
         get_listener_manager()
         self._app = self._full_app = execution_api.full_app()
         patches.shortcut(self._serve_newest_api_only)
-        patches.shortcut(execution_api.answer_without_threads)
         configure_mappers()
         worker.attribute_records(records.attribute_to)
         if self.release < (3, 1):
             worker.wait_for_the_api(_API_PATIENCE)
-        for shortcut in (*worker.SHORTCUTS, *warm_up.SHORTCUTS):
-            patches.shortcut(shortcut)
+        patches.shortcut(worker.notice_task_exit_at_once)
+        patches.shortcut(warm_up.build_message_decoders_once)
         self.preload((*worker.LAZY_IMPORTS, *warm_up.LAZY_IMPORTS))
 
     def _serve_newest_api_only(self) -> None:

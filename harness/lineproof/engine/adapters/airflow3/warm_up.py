@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 from lineproof.engine import patches
 
@@ -27,27 +25,6 @@ LAZY_IMPORTS = (
     "uvicorn.lifespan.on",
     "uvicorn.protocols.http.auto",
 )
-# Nobody reads what these say about a scenario that goes well, and rendering it takes a tenth of its time.
-_CHATTY = (
-    "airflow.api_fastapi",
-    "airflow.dag_processing.bundles",
-    "airflow.executors",
-    "airflow.jobs",
-    "airflow.models",
-    "httpx",
-    "supervisor",
-)
-
-
-def quieten_services() -> None:
-    levels = " ".join(f"{name}=WARNING" for name in _CHATTY)
-    os.environ.setdefault("AIRFLOW__LOGGING__NAMESPACE_LEVELS", levels)
-
-
-def skip_unused_web_frameworks() -> None:
-    """svcs imports every web framework that is installed, and Airflow uses it only with FastAPI."""
-    unused: Any = dict.fromkeys(("svcs.aiohttp", "svcs.flask"))
-    sys.modules.update(unused)
 
 
 def read_metrics_registry_once() -> None:
@@ -71,31 +48,3 @@ def build_message_decoders_once() -> None:
     for module in (comms, import_module("airflow.sdk.execution_time.task_runner")):
         if vars(module).get("TypeAdapter") is TypeAdapter:
             patches.replace(module, "TypeAdapter", adapter)
-
-
-def load_task_sdk_plugins_once() -> None:
-    """From Airflow 3.2 on, a task has a plugin manager of its own."""
-    task_runner = import_module("airflow.sdk.execution_time.task_runner")
-    if load := getattr(task_runner, "get_listener_manager", None):
-        load()
-
-
-def log_task_output_once() -> None:
-    """The executor has each line rendered twice: for the task's log, and for its own output."""
-    from airflow.sdk.execution_time.supervisor import ActivitySubprocess
-
-    start = ActivitySubprocess.start.__func__
-
-    def start_quietly(cls: Any, /, **kwargs: Any) -> Any:
-        return start(
-            cls, **{name: value for name, value in kwargs.items() if name != "subprocess_logs_to_stdout"}
-        )
-
-    patches.replace(ActivitySubprocess, "start", classmethod(start_quietly))
-
-
-SHORTCUTS = (
-    build_message_decoders_once,
-    load_task_sdk_plugins_once,
-    log_task_output_once,
-)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partialmethod
@@ -49,29 +48,3 @@ def notice_task_exit_at_once() -> None:
         with suppress(Exception):  # a timeout, which `service` then reports in its own way
             self._process.wait(timeout=max_wait_time)
         return self._check_subprocess_exit(*args, **kwargs)
-
-
-def skip_first_heartbeat() -> None:
-    """Airflow notes the start as one, and the supervisor would send another at once."""
-    from airflow.sdk.execution_time.supervisor import ActivitySubprocess
-
-    patches.require(ActivitySubprocess, "_last_heartbeat_attempt")
-
-    @patches.wrap(ActivitySubprocess, "_on_child_started")
-    def note_the_time(started: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
-        self._last_heartbeat_attempt = time.monotonic()
-        return started(self, *args, **kwargs)
-
-
-def skip_storing_rendered_fields() -> None:
-    """Only the web UI and the public API read them. They are still sent, and checked."""
-    from airflow.models.taskinstance import TaskInstance
-
-    patches.replace(TaskInstance, "update_rtif", lambda *_, **__: None)
-
-
-SHORTCUTS = (
-    notice_task_exit_at_once,
-    skip_first_heartbeat,
-    skip_storing_rendered_fields,
-)
