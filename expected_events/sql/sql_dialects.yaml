@@ -1,5 +1,5 @@
 dag: sql_dialects
-requires: {provider: ">=2.16", reason: emit_query_lineage came with provider 2.16}
+requires: {provider: ">=2.20", reason: "the SQL parser that came with provider 2.18 cannot read the Databricks and SQLite statements"}
 runs:
   - {task: query}
   - use: query
