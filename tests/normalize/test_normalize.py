@@ -21,7 +21,7 @@ def run_with(
     value,
     path=NAME,
     logical="2025-06-10T00:00:00+00:00",
-    project="/work/shop",
+    project="/home/team/shop",
     dag_run="nightly-load-7",
     **times,
 ):
@@ -73,7 +73,7 @@ ELSEWHERE = {"logical": "2030-01-01T10:10:10.500000+00:00", "project": "/home/ci
         ),
         (f"on {TODAY}", "on {{ wildcard('%Y-%m-%d') }}", "on 2031-01-01", "on 20310101"),
         (
-            "/work/shop/data/a.csv",
+            "/home/team/shop/data/a.csv",
             "{{ project_folder }}/data/a.csv",
             "/home/ci/data/a.csv",
             "/home/ci/old/a.csv",
@@ -238,7 +238,7 @@ def test_fingerprints_tell_types_apart():
                 TODAY,
                 "/tmp/",
                 "tmpabcdefg1",
-                "/work/shop",
+                "/home/team/shop",
                 "20250610",
                 "a",
                 "localhost:50000",
