@@ -1,6 +1,7 @@
 """Files and captures of an earlier release keep their verdicts.
 
 Commit 0ce3035 wrote everything in stored/. verdicts.json is what `verdicts` returned there.
+Only the path of the virtual environment in stack traces was shortened.
 """
 
 import copy
