@@ -36,6 +36,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lineproof"
 
 
+def dag_paths(paths: Sequence[Path]) -> tuple[Path, ...]:
+    """The DAG files and folders, absolute and each once. All must exist."""
+    for path in paths:
+        if not path.exists():
+            raise LineproofError(f"{path} does not exist; name the folder or file that holds your DAGs")
+    return tuple(dict.fromkeys(path.resolve() for path in paths))
+
+
 class LocalEngine:
     """Runs scenarios on the installed Airflow. It starts warming up as soon as it is made."""
 
@@ -50,11 +58,8 @@ class LocalEngine:
         plugins: Path | None = None,
         python_path: Sequence[Path] = (),
     ) -> None:
-        for path in paths:
-            if not path.exists():
-                raise LineproofError(f"{path} does not exist; name the folder or file that holds your DAGs")
+        self._paths = dag_paths(paths)
         self.airflow, self.provider = installed_versions()
-        self._paths = tuple(dict.fromkeys(path.resolve() for path in paths))
         self._config = environment.config_variables(config or {})
         self._config |= environment.project_variables(plugins, python_path)
         self._python_path = tuple(folder.resolve() for folder in (plugins, *python_path) if folder)

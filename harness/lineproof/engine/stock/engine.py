@@ -15,7 +15,7 @@ from pathlib import Path
 
 from lineproof.engine import database, environment
 from lineproof.engine.installed import installed_versions
-from lineproof.engine.local.engine import cache_folder, usable_cores
+from lineproof.engine.local.engine import cache_folder, dag_paths, usable_cores
 from lineproof.engine.messages import Discovery, Plan
 from lineproof.engine.remote.engine import HURRIED
 from lineproof.engine.stock.instance import Conditions, Instance
@@ -63,14 +63,11 @@ class StockEngine:
         plugins: Path | None = None,
         python_path: Sequence[Path] = (),
     ) -> None:
-        for path in paths:
-            if not path.exists():
-                raise LineproofError(f"{path} does not exist; name the folder or file that holds your DAGs")
+        resolved = dag_paths(paths)
         self.airflow, self.provider = installed_versions()
         self.notes: tuple[str, ...] = ()
         variables = environment.config_variables(config or {})
         self._scratch = Scratch()
-        resolved = tuple(dict.fromkeys(path.resolve() for path in paths))
         self._plan = Plan(
             resolved, self._scratch.path, cache_folder() / "stock", cores or min(usable_cores(), MOST_LANES)
         )
