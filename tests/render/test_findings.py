@@ -197,3 +197,14 @@ def test_progress_shows_on_a_terminal_only():
     os.close(screen), os.close(terminal)
     assert done.stdout == b"result\n"
     assert b"Running" in shown and b"1/2" in shown
+
+
+def test_a_lost_ending_is_shown_once_with_the_line_that_expects_it():
+    run = {"job": "etl.load", "run": "etl.load, try 1", "run_id": "01"}
+    lost = Finding("missing-end", "the run never ends", **run)
+    unmet = Finding("wrong-ending", "it should", expected="FAIL", location=Location("etl.yaml", 4), **run)
+    assert findings_text([unmet, lost]) == (
+        "error [missing-end] etl.load, try 1: the run never ends\n  file:     etl.yaml:4"
+    )
+    assert findings_text([replace(unmet, run_id="02"), lost]).count("error [") == 2
+    assert "error [wrong-ending]" in findings_text([unmet, replace(lost, severity="warning")])

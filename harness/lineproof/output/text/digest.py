@@ -44,11 +44,20 @@ def some(names: Sequence[str], limit: int = _NAMED, separator: str = ", ") -> st
 
 def grouped(findings: Iterable[Finding]) -> list[Group]:
     groups: dict[Hashable, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        groups[finding.rule, finding.severity, finding.expected, finding.actual, _cause(finding)].append(
-            finding
-        )
+    for finding, root in with_roots(findings):
+        groups[root.rule, root.severity, root.expected, root.actual, _cause(root)].append(finding)
     return list(groups.values())
+
+
+def with_roots(findings: Iterable[Finding]) -> list[tuple[Finding, Finding]]:
+    """Each finding, with the one that explains it: itself, or the `missing-end` behind a `wrong-ending`."""
+    found = list(findings)
+    unended = {(one.run_id, one.severity): one for one in found if one.rule == "missing-end" and one.run_id}
+    pairs = [
+        (one, unended.get((one.run_id, one.severity), one) if one.rule == "wrong-ending" else one)
+        for one in found
+    ]
+    return sorted(pairs, key=lambda pair: pair[0] is not pair[1])
 
 
 def _cause(finding: Finding) -> Hashable:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from lineproof.model.findings import OTHER_JOBS, Finding, ScenarioVerdict, Verdict
-from lineproof.output.text.digest import Group, Omitted, counted, digest, grouped, some
+from lineproof.output.text.digest import Group, Omitted, counted, digest, grouped, some, with_roots
 
 # Control characters, and those that reorder text, would let an event redraw the terminal.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -157,8 +157,8 @@ def _unchecked(findings: list[Finding], colour: bool) -> str:
 def _counts(findings: list[Finding], colour: bool) -> Iterator[str]:
     """A line for each rule. A warning keeps its hint, which may name an upstream bug."""
     kinds: dict[tuple[str, str | None], list[Finding]] = defaultdict(list)
-    for finding in findings:
-        kinds[finding.rule, finding.hint if finding.severity == "warning" else None].append(finding)
+    for finding, root in with_roots(findings):
+        kinds[root.rule, root.hint if root.severity == "warning" else None].append(finding)
     for (_, hint), alike in list(kinds.items())[:_KINDS_LISTED]:
         more = f" (and {len(alike) - 1:,} more)" * (len(alike) > 1)
         yield f"{_title(alike[0], colour)} {headline(alike[0])}{more}"
