@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from lineproof.model.ledger import Execution
 
 _TAIL_LINES = 30
 _TAIL_BYTES = 64 * 1024
+_LIBRARY = re.compile(r"/(site|dist)-packages/|/lib(64)?/python3|/lineproof/engine/|^<")
 # The frames that lead up to a task, and the provider's lines, would push the task's own words out of view.
 _AIRFLOW_2_NOISE = re.compile(
     r'^  File "[^"]*/airflow/(models/(taskinstance|baseoperator)|utils/operator_helpers|decorators/base'
@@ -50,6 +51,12 @@ def _readable(line: str) -> Iterator[str]:
     if not str(record.get("logger")).startswith(("airflow.providers.openlineage", "openlineage")):
         yield from message.splitlines()
     for error in reversed(record.get("error_detail") or ()):
-        for frame in error.get("frames", ())[-4:]:
+        for frame in _telling(error.get("frames", ())):
             yield f'  File "{frame["filename"]}", line {frame["lineno"]}, in {frame["name"]}'
         yield from f"{error.get('exc_type')}: {error.get('exc_value')}".splitlines()
+
+
+def _telling(frames: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The innermost frames of a traceback, and before them the innermost of the user's own."""
+    own = [frame for frame in frames[:-3] if not _LIBRARY.search(frame["filename"])]
+    return [*own[-3:], *frames[-3:]]
