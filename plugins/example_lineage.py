@@ -74,5 +74,9 @@ def nothing(task_instance, state):
     return None
 
 
+def not_a_mapping(task_instance, state):
+    return [("pairs", Progress(task_instance.task_id, state.value))]
+
+
 def broken(task_instance, state):
     raise LookupError("the facet function fails on purpose")

@@ -14,7 +14,7 @@ class Slow(BaseOperator):
         pass
 
     def get_openlineage_facets_on_start(self):
-        time.sleep(600)
+        time.sleep(30)
 
 
 with DAG("slow_lineage", schedule=None):

@@ -174,7 +174,7 @@ def settings():
     return {
         "default": read(),
         "legacy": read(
-            OPENLINEAGE_DISABLED="True",
+            OPENLINEAGE_DISABLED=" True ",
             OPENLINEAGE_NAMESPACE="old",
             OPENLINEAGE_EXTRACTORS="a.One; b.Two",
             OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE="1",

@@ -24,6 +24,13 @@ class Login(RunFacet):
     _additional_skip_redact = ["secret_name"]  # noqa: RUF012
 
 
+@attrs.frozen
+class Endpoint:
+    """The redactor cannot assign to its attributes."""
+
+    host: str
+
+
 class Upload(BaseOperator):
     greeting = "none yet"
 
@@ -34,7 +41,10 @@ class Upload(BaseOperator):
         self.greeting = "welcome, dummy-session"
 
     def get_openlineage_facets_on_start(self):
-        options = {"region": "eu", "proxies": [{"tls": {"client": {"private_key": "dummy-key"}}}]}
+        deep = {"client": {"private_key": "dummy-key"}}
+        for _ in range(10):  # far below the five levels that Airflow's own masker reaches
+            deep = {"tls": deep}
+        options = {"region": "eu", "proxies": [deep], "endpoint": Endpoint("db")}
         return OperatorLineage(
             inputs=[Dataset("file", "/data/orders.csv")],
             run_facets={"login": Login("etl", "dummy-password", options, self.greeting, "shop/etl")},

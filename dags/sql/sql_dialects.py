@@ -10,6 +10,7 @@ QUERIES = {
     "mssql://db:1433": "SELECT * FROM [shop].[public].[orders]",
     "mysql://db:3306": "SELECT * FROM shop.2024_orders WHERE note = 'it\\'s'",
     "postgres://db:5432": "SELECT @ amount FROM shop.public.orders",
+    "postgresql://replica:5432": "SELECT @ amount FROM shop.public.orders",
     "redshift://acme.eu-west-1:5439": "SELECT * FROM [shop].[public].[orders]",
     "snowflake://acme-eu": "SELECT * FROM shop.public.orders WHERE note = 'it\\'s'",
     "sqlite://shop": "SELECT * FROM shop.public.orders NOT INDEXED",

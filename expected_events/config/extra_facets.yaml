@@ -7,12 +7,13 @@ config:
   openlineage.include_full_task_info: true
   openlineage.custom_run_facets: >-
     example_lineage.nothing; example_lineage.progress; example_lineage.same_progress;
-    example_lineage.broken; example_lineage.missing;
+    example_lineage.not_a_mapping; example_lineage.broken; example_lineage.missing;
 state: failed
 vars: {owners: [airflow, finance, sales], tags: [daily, orders], doc: "# Endings", doc_type: text/markdown, debug: true}
 all_tasks:
   every_event:
     run.facets.progress.task: "{{ task }}"
+    run.facets.pairs: null
     run.facets.airflow.task:
       how: "{{ is_text(result) }}"
       do_xcom_push: true

@@ -17,11 +17,15 @@ runs:
         user: etl
         password: "***"
         secret_name: shop/etl
-        options: {region: eu, proxies: [{tls.client.private_key: "***"}]}
+        options:
+          region: eu
+          proxies: [{tls.tls.tls.tls.tls.tls.tls.tls.tls.tls.client.private_key: "***"}]
+          endpoint: {host: db}
       job.facets.sql.query: COPY orders PASSWORD '***'
     complete:
       run.facets.login.greeting: welcome, ***
 logs:
+  - {level: WARNING, contains: Unable to redact, task: upload}
   - {level: WARNING, contains: "Duplicate OpenLineage custom extractor found for `BashOperator`"}
   - {level: WARNING, contains: "unable to import custom extractor `example_lineage.Missing`"}
 known_bugs:

@@ -4,7 +4,8 @@ runs:
   - {task: query}
   - use: query
     each:
-      - {job: [bigquery, databricks, mssql, postgres, redshift, snowflake, sqlite], table: shop.public.orders}
+      - job: [bigquery, databricks, mssql, postgres, postgresql, redshift, snowflake, sqlite]
+        table: shop.public.orders
       - {job: [hive, mysql], table: shop.2024_orders}
     every_event:
       inputs: [{namespace: "{{ result.startswith(job) }}", name: "{{ table }}"}]
