@@ -8,8 +8,9 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,15 @@ from lineproof.engine import patches
 
 _PACKAGE = "airflow.providers.openlineage"
 _LISTENER = f"{_PACKAGE}.plugins.listener"
+_CACHING = ("conf", "api.emission_policy", "utils.emission_policy", "utils.utils")
 
 
 def forget_configuration() -> None:
     """Make the provider read its settings again: it caches each on first use."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith(_PACKAGE) and name.endswith((".conf", ".emission_policy", ".utils.utils")):
-            for member in vars(module).values():
-                if hasattr(member, "cache_clear") and member.__module__ == name:
-                    member.cache_clear()
+    for name in (f"{_PACKAGE}.{part}" for part in _CACHING):
+        for member in vars(sys.modules[name]).values() if name in sys.modules else ():
+            if hasattr(member, "cache_clear") and member.__module__ == name:
+                member.cache_clear()
     patches.replace(_listener().adapter, "_client", None)
 
 
@@ -62,13 +63,18 @@ def holding_dag_events() -> Iterator[None]:
 
 class _HeldPool(ProcessPoolExecutor):
     def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(_after_the_pass, work, *args, **kwargs)
+        # The pool would pickle in a thread. Provider 1.10 submits a DagRun that the scheduler goes on changing.
+        try:
+            call = bytes(ForkingPickler.dumps(partial(work, *args, **kwargs)))
+        except Exception:
+            return super().submit(work, *args, **kwargs)  # which reports the error in its own way
+        return super().submit(_after_the_pass, call)
 
 
-def _after_the_pass(work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def _after_the_pass(call: bytes) -> Any:
     with _turn():
         pass
-    return work(*args, **kwargs)
+    return ForkingPickler.loads(call)()
 
 
 @contextmanager
