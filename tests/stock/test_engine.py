@@ -15,6 +15,11 @@ ASSET = """
         from airflow.datasets import Dataset as Asset
     ORDERS = Asset("s3://shop/orders")
 """
+# The warning is that of the known bug in expected_events/parents/asset_trigger.yaml.
+PRODUCES = """
+    runs: [{task: work}, {dag: consumes}, {dag: consumes, task: work}]
+    logs: [{level: WARNING, contains: JobDependenciesRunFacet, when: {airflow: "<3", provider: ">=2.21"}}]
+"""
 READS_ITS_SETUP = """
     from airflow.models import Variable
     try:
@@ -67,7 +72,7 @@ def result(tmp_path_factory):
     root = tmp_path_factory.mktemp("project")
     write_dag(root, "produces", top=ASSET, decorator="@task(outlets=[ORDERS], pool='exports')")
     write_dag(root, "consumes", top=ASSET, dag="schedule=[ORDERS]")
-    write_expected(root, "produces", "runs: [{task: work}, {dag: consumes}, {dag: consumes, task: work}]")
+    write_expected(root, "produces", PRODUCES)
     write_dag(root, "daily", dag="schedule='@daily', catchup=True, is_paused_upon_creation=True")
     write_expected(root, "daily")
     write_dag(root, "infinite", SENDS_INFINITY)
