@@ -15,8 +15,16 @@ from lineproof.pytest_plugin.project import Project
 from lineproof.suite import Case
 
 
+def _hooks(node: pytest.Item | pytest.Collector) -> Any:
+    """Pytest 7 would import each conftest.py above a file that lies outside its root, as the examples do."""
+    inside = node.path.is_relative_to(node.config.rootpath)
+    return node.session.gethookproxy(node.path if inside else node.config.rootpath)
+
+
 class ScenarioItem(pytest.Function):
     """A function, so that pytest gives it fixtures."""
+
+    ihook = property(_hooks)
 
     def __init__(self, *, case: Case, run: Callable[[ScenarioItem], None], **node: Any) -> None:
         def scenario() -> None:
@@ -44,6 +52,7 @@ class ScenarioFile(pytest.File):
     """A DAG file, or an expected file."""
 
     collection: Collection
+    ihook = property(_hooks)
 
     def collect(self) -> Iterator[ScenarioItem]:
         try:
