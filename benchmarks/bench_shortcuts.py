@@ -34,7 +34,7 @@ def main():
     args = parser.parse_args()
     names = args.names or shortcuts()[: 1 if args.quick else None]
     with tempfile.TemporaryDirectory() as folder:
-        project = workloads.suite(Path(folder, "dags"), 4).parent
+        project = workloads.suite(Path(folder, "dags"), 4 if args.quick else 12).parent
         savings = {name: [] for name in names}
         # The machine drifts, so each run is compared with the two nearest runs that have all shortcuts.
         before = cost(project, "")

@@ -69,12 +69,15 @@ class Airflow3(Adapter):
         get_listener_manager()
         self._app = self._full_app = execution_api.full_app()
         patches.shortcut(self._serve_newest_api_only)
+        patches.shortcut(execution_api.answer_without_threads)
         configure_mappers()
         worker.attribute_records(records.attribute_to)
         if self.release < (3, 1):
             worker.wait_for_the_api(_API_PATIENCE)
         patches.shortcut(worker.notice_task_exit_at_once)
         patches.shortcut(warm_up.build_message_decoders_once)
+        if self.release >= (3, 2):
+            patches.shortcut(warm_up.load_task_sdk_plugins_once)
         self.preload((*worker.LAZY_IMPORTS, *warm_up.LAZY_IMPORTS))
 
     def _serve_newest_api_only(self) -> None:

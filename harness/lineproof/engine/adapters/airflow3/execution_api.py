@@ -10,9 +10,12 @@ import asyncio
 import selectors
 import socket
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from lineproof.engine import patches
+
+_serving = ContextVar("serving", default=False)
 
 
 def full_app() -> Any:
@@ -70,6 +73,25 @@ def derive_only_the_newest_version() -> None:
             return transform(self)
 
 
+def answer_without_threads() -> None:
+    """FastAPI sends each synchronous step to a thread and back. One request at a time needs none."""
+    from anyio import to_thread
+
+    run_in_a_thread = to_thread.run_sync
+
+    async def run_here(function: Any, *args: Any, **options: Any) -> Any:
+        if not _serving.get():
+            return await run_in_a_thread(function, *args, **options)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)  # as it would be in a thread
+        try:
+            return copy_context().run(function, *args)
+        finally:
+            asyncio._set_running_loop(loop)
+
+    patches.replace(to_thread, "run_sync", run_here)
+
+
 class Server:
     """Listens from the start, but answers only during ``serve``."""
 
@@ -106,6 +128,7 @@ class Server:
         await self._open.wait()
         self._active += 1
         self._idle.clear()
+        _serving.set(True)
         try:
             # SQLite has one writer, and makes any other sleep before it tries again.
             async with self._turn:

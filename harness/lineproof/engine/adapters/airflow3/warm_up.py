@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
 from lineproof.engine import patches
 
@@ -48,3 +49,15 @@ def build_message_decoders_once() -> None:
     for module in (comms, import_module("airflow.sdk.execution_time.task_runner")):
         if vars(module).get("TypeAdapter") is TypeAdapter:
             patches.replace(module, "TypeAdapter", adapter)
+
+
+def load_task_sdk_plugins_once() -> None:
+    """Each task has a plugin manager of its own, which finds the same entry points every time.
+
+    It also runs the files of the plugins folder again, in the task's environment, so those are left to it.
+    """
+    from airflow import settings
+
+    task_runner = import_module("airflow.sdk.execution_time.task_runner")
+    if not any(Path(settings.PLUGINS_FOLDER).rglob("*.py")):
+        task_runner.get_listener_manager()
