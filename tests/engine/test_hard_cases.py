@@ -133,3 +133,24 @@ def test_an_event_that_a_deployment_loses_to_overtime_is_lost_here_too(tmp_path)
         (outcome,) = engine.run([Scenario("slow", "slow")])
         events = map(json.loads, outcome.events.read_text().splitlines())
         assert [event["eventType"] for event in events if event["job"]["name"] == "slow.work"] == ["START"]
+
+
+TRIGGERS_BY_TEMPLATE = """
+from airflow import DAG
+try:
+    from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+except ImportError:
+    from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+with DAG("parent", schedule=None):
+    TriggerDagRunOperator(task_id="trigger", trigger_dag_id="{{ 'CHILD' | lower }}")
+"""
+
+
+def test_a_dag_with_a_computed_id_is_stored_as_it_parses_under_the_setup(tmp_path):
+    write(tmp_path / "dags/parent.py", TRIGGERS_BY_TEMPLATE)
+    write_dag(tmp_path, "child", "assert ti.try_number == 2")
+    setup = Setup(config={"core.default_task_retries": "1"})
+    with LocalEngine([tmp_path / "dags"]) as engine:
+        (outcome,) = engine.run([Scenario("parent", "parent", setup)])
+    states = [one.state for one in outcome.ledger.executions if one.dag_id == "child"]
+    assert states == ["failed", "success"]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,9 @@ from lineproof.engine.installed import installed_versions
 from lineproof.engine.messages import DagFacts
 from lineproof.engine.task_plugin.stubs import operator_classes
 
-_WAITING = re.compile(rb"sleep[ (](\d{1,6})|Sensor\w*\(|poke_interval=|response_timeout=")
-
-
-@cache
-def _idle_seconds(file: Path) -> int:
-    waits = _WAITING.findall(file.read_bytes()) if file.is_file() else ()
-    return sum(int(seconds or 10) for seconds in waits)
+_WAITING = re.compile(r"sleep[ (](\d{1,6})|Sensor\w*\(|poke_interval=|response_timeout=")
+#: Code that starts a DAG in another way than by a TriggerDagRunOperator's own argument.
+TRIGGERS_ANY = re.compile(r"""trigger_dag\b|dags trigger|/dagRuns|trigger_dag_id["':]""")
 
 
 def _policy_config() -> dict[str, str]:
@@ -32,22 +27,30 @@ def _policy_config() -> dict[str, str]:
 
 
 def facts_of(dag: Any, root: Path) -> DagFacts:
-    targets = (
+    file = Path(dag.fileloc)
+    text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+    tasks = {task.task_id: operator_classes(task) for task in dag.tasks}
+    targets = [
         getattr(task, "trigger_dag_id", None) or getattr(task, "partial_kwargs", {}).get("trigger_dag_id")
         for task in dag.tasks
-    )
+        if hasattr(task, "trigger_dag_id")
+        or "trigger_dag_id" in getattr(task, "partial_kwargs", {})
+        or "TriggerDagRunOperator" in tasks[task.task_id]
+    ]
+    triggers = tuple(target for target in targets if isinstance(target, str) and "{{" not in target)
     return DagFacts(
         dag.dag_id,
-        Path(dag.fileloc),
+        file,
         root,
-        triggers=tuple(target for target in targets if isinstance(target, str) and "{{" not in target),
+        triggers=triggers,
+        triggers_any=len(triggers) < len(targets) or bool(TRIGGERS_ANY.search(text)),
         waits_for_assets=any(
             getattr(dag.timetable, name, None) for name in ("asset_condition", "dataset_condition")
         ),
         has_callbacks=bool(dag.on_success_callback or dag.on_failure_callback),
-        idle_seconds=_idle_seconds(Path(dag.fileloc)),
+        idle_seconds=sum(int(seconds or 10) for seconds in _WAITING.findall(text)),
         dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
         silenced=policy.silenced_in(dag, _policy_config(), installed_versions()[1]),
-        tasks={task.task_id: operator_classes(task) for task in dag.tasks},
+        tasks=tasks,
         operator_checks=provider_suite.operator_checks(dag, {}),
     )

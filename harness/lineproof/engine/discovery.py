@@ -7,9 +7,10 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lineproof.engine import database, provider_suite, skipping
 from lineproof.engine.adapters.base import Adapter, Parsed
@@ -54,8 +55,9 @@ def parse_again(adapter: Adapter, dags: Iterable[DagFacts], target: Path) -> dic
     for one in parsed:
         for file, error in one.errors.items():
             raise LineproofError(f"{file} does not import under this scenario's setup:\n{error}")
-    _delete((dag.dag_id for one in parsed for dag in one.dags), target)
-    _store(adapter, parsed, target)
+    if not all(_is_stored(adapter, dag, target) for one in parsed for dag in one.dags):
+        _delete((dag.dag_id for one in parsed for dag in one.dags), target)
+        _store(adapter, parsed, target)
     return {dag.dag_id: facts_of(dag, one.root) for one in parsed for dag in one.dags}
 
 
@@ -71,6 +73,14 @@ def with_events(adapter: Adapter, dags: Iterable[DagFacts], events: Path) -> dic
         for dag in adapter.parse(facts.file, facts.root).dags
         if dag.dag_id == facts.dag_id
     }
+
+
+def _is_stored(adapter: Adapter, dag: Any, path: Path) -> bool:
+    """Most setups leave a DAG as it is, and storing it takes several times as long as finding that out."""
+    with suppress(Exception), closing(database.connect(path)) as db:  # storing it will name the error
+        ((stored,),) = db.execute("SELECT data FROM serialized_dag WHERE dag_id = ?", (dag.dag_id,))
+        return bool(json.loads(stored) == json.loads(json.dumps(adapter.serialize(dag))))
+    return False
 
 
 def _delete(dag_ids: Iterable[str], path: Path) -> None:

@@ -47,6 +47,8 @@ class DagFacts:
     root: Path
     #: The DAGs that its tasks name as ``trigger_dag_id``.
     triggers: tuple[str, ...] = ()
+    #: Whether it may also start a DAG whose id is computed.
+    triggers_any: bool = False
     waits_for_assets: bool = False
     #: Whether the DAG processor calls something once a DAG run has ended.
     has_callbacks: bool = False
@@ -123,11 +125,13 @@ class Discover:
     """Parse the DAG files."""
 
     #: Setups to try on a file that does not import without one.
-    setups: tuple[Setup, ...]
+    setups: tuple[Setup, ...] = ()
     #: The files that may have changed since the last time.
-    changed: frozenset[Path]
+    changed: frozenset[Path] = frozenset()
     #: DAG files that need not be parsed.
     skip: frozenset[Path] = frozenset()
+    #: Another host's database and what it found, to copy. A lane parses a scenario's DAGs under its setup.
+    known: tuple[Path, Discovery] | None = None
 
 
 @dataclass(frozen=True, slots=True)

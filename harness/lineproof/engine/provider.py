@@ -63,7 +63,7 @@ def holding_dag_events() -> Iterator[None]:
 
 class _HeldPool(ProcessPoolExecutor):
     def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        # The pool would pickle in a thread. Provider 1.10 submits a DagRun that the scheduler goes on changing.
+        # The pool pickles in a thread, and provider 1.10 submits a DagRun that is still being changed.
         try:
             call = bytes(ForkingPickler.dumps(partial(work, *args, **kwargs)))
         except Exception:

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lineproof.engine.dag_facts import TRIGGERS_ANY
+
 #: Code, and templates of it.
 CODE_SUFFIXES = frozenset({".py", ".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2"})
 #: The files that can refer to others.
@@ -18,7 +20,6 @@ _LARGEST = 1 << 20
 
 _WORD = re.compile(r"[\w./*{}%$-]+")
 _JINJA_INCLUDE = re.compile(r"\{%-?\s*include")  # not the folder of that name
-_TRIGGERS_ANY = re.compile(r"""trigger_dag\b|dags trigger|/dagRuns|trigger_dag_id["':]""")
 _PRODUCES_ASSETS = re.compile(r"outlet|@asset|(?:asset|dataset)s?/events")
 _ASSETS = re.compile(r"Asset|Dataset|asset")
 _COMPUTED_SCHEDULE = re.compile(r"""\b(?:schedule|timetable)(?:["':]|\s*=(?!\s*(?:None|["']|timedelta)))""")
@@ -72,7 +73,7 @@ def read(path: Path) -> SourceFile:
     unnamed = "TriggerDagRun" in text and not found.triggers
     return replace(
         found,
-        triggers_any=found.triggers_any or unnamed or bool(_TRIGGERS_ANY.search(text)),
+        triggers_any=found.triggers_any or unnamed or bool(TRIGGERS_ANY.search(text)),
         produces_assets=bool(_PRODUCES_ASSETS.search(text)),
         mentions_assets=bool(_ASSETS.search(text)),
         computes_schedule=bool(_COMPUTED_SCHEDULE.search(text)),

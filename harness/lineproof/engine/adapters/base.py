@@ -125,6 +125,11 @@ class Adapter(ABC):
     @abstractmethod
     def parse(self, path: Path, root: Path) -> Parsed: ...
 
+    def serialize(self, dag: Any) -> Any:
+        """What ``store`` puts into the ``serialized_dag`` table."""
+        module = import_module("airflow.serialization.serialized_objects")
+        return (module.DagSerialization if self.release >= (3, 2) else module.SerializedDAG).to_dict(dag)
+
     @abstractmethod
     def store(self, parsed: Sequence[Parsed]) -> None:
         """Write parsed DAGs to the database, as the DAG processor does."""

@@ -110,7 +110,7 @@ class LocalEngine:
         for host, path in itertools.product(self._hosts.values(), changed):
             host.changed.add(path)
         try:
-            return self._host(frozenset()).discovery(self._setups, self._skip)
+            return self._discovery()
         except LineproofError:
             # A plugin or airflow_local_settings.py may need what all scenarios share.
             shared = environment.shared_variables(self._setups)
@@ -118,14 +118,14 @@ class LocalEngine:
                 raise
             self._config |= shared
             self._hosts.pop(frozenset()).stop()
-            return self._host(frozenset()).discovery(self._setups, self._skip)
+            return self._discovery()
 
     def unsupported(self, scenario: Scenario) -> str | None:
         return None
 
     def submit(self, scenario: Scenario, *, urgent: bool = False) -> int:
         """Start a scenario, or queue it. The number that comes back is for ``result``."""
-        loaded = self._host(frozenset()).discovery(self._setups, self._skip).pinned
+        loaded = self._discovery().pinned
         own = environment.import_time_variables(scenario.setup, loaded).items() - self._config.items()
         number = next(self._ids)
         self._held[number] = (frozenset(own), scenario, urgent)
@@ -148,6 +148,9 @@ class LocalEngine:
             if waiting and waiting.isdisjoint(self._done):
                 self._receive()
 
+    def _discovery(self) -> Discovery:
+        return self._host(frozenset()).discovery(Discover(self._setups, skip=self._skip))
+
     def _host(self, variables: _Variables) -> _Host:
         if variables not in self._hosts:
             # Each host holds a whole Airflow in memory. The files of an idle one stay.
@@ -165,7 +168,7 @@ class LocalEngine:
                 continue
             del self._held[number]
             host = self._host(variables)
-            host.discovery(self._setups, self._skip)
+            host.discovery(Discover(known=(self._host(frozenset()).plan.database, self._discovery())))
             how = scenario.setup.dag_run
             if how.type != "manual":
                 how = replace(how, logical_date=how.logical_date or self._logical_date)
@@ -209,10 +212,10 @@ class _Host:
         theirs.close()
         self.connection.send(plan)
 
-    def discovery(self, setups: tuple[Setup, ...], skip: frozenset[Path]) -> Discovery:
+    def discovery(self, request: Discover) -> Discovery:
         if self._discovery is None or self.changed:
             with suppress(ConnectionError):  # `receive` says why
-                self.connection.send(Discover(setups, frozenset(self.changed), skip))
+                self.connection.send(replace(request, changed=frozenset(self.changed)))
             self.changed.clear()
             self._discovery = self.receive()
         return self._discovery

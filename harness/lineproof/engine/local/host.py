@@ -93,6 +93,10 @@ def _discover(
 
     def prepare() -> Discovery:
         client.close()
+        if request.known:
+            source, found = request.known
+            database.copy(source, plan.database)
+            return found
         if before and (updated := guard.run(lambda: rediscover(adapter, plan, request, before, guard))):
             return updated
         database.provide_migrated(plan.cache, plan.database, lambda: _migrate(adapter))
@@ -108,10 +112,11 @@ def _discover(
         raise EOFError  # it says nothing until it has the answer, so it has gone
     found = parsing.result()
     adapter.preload(found.preload)
-    sources.compile_ahead(set(found.imports).union(*found.imports.values()))
+    pinned = sources.loaded_own_files()
+    sources.compile_ahead(pinned.union(found.imports, *found.imports.values()))
     measuring.save()
     warmth.finish()
-    client.send(replace(found, pinned=sources.loaded_own_files()))
+    client.send(replace(found, pinned=pinned))
     return found
 
 

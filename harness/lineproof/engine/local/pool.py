@@ -78,10 +78,11 @@ class LanePool:
             self._idle_samples = 0
 
     def _within_reach(self, job: Job) -> dict[str, DagFacts]:
-        """The job's DAG, those that it can be seen to start, and those that would need the lane if it did."""
+        """The job's DAG, those that it may start, and those that would need the lane if it did."""
         waiting = (name for name, dag in self.dags.items() if dag.waits_for_assets or needs_events(dag))
         before = (name for name in job.scenario.setup.before if name in self.dags)
-        return self._triggered_by([job.scenario.dag_id, *before, *waiting])
+        reached = self._triggered_by([job.scenario.dag_id, *before, *waiting])
+        return dict(self.dags) if any(dag.triggers_any for dag in reached.values()) else reached
 
     def _triggered_by(self, first: list[str]) -> dict[str, DagFacts]:
         """These DAGs, and all that they trigger."""
@@ -127,7 +128,7 @@ class LanePool:
         self._sampled = time.monotonic()
         spare = (1 - psutil.cpu_percent() / 100) * (psutil.cpu_count() or 1)
         # Counting our own processes is slow, so it waits until the machine has time to spare.
-        idle = spare > 0.6 and processes.computing(os.getpid()) < cores
+        idle = spare > 0.3 and processes.computing(os.getpid()) < cores
         self._idle_samples = self._idle_samples + 1 if idle else 0
         return self._idle_samples >= _IDLE_SAMPLES and psutil.virtual_memory().available > _SPARE_MEMORY
 

@@ -52,7 +52,7 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
 def with_roots(findings: Iterable[Finding]) -> list[tuple[Finding, Finding]]:
     """Each finding, with the one that explains it: itself, or the `missing-end` behind a `wrong-ending`."""
     found = list(findings)
-    unended = {(one.run_id, one.severity): one for one in found if one.rule == "missing-end" and one.run_id}
+    unended = {(one.run_id, one.severity): one for one in found if one.rule == "missing-end"}
     pairs = [
         (one, unended.get((one.run_id, one.severity), one) if one.rule == "wrong-ending" else one)
         for one in found

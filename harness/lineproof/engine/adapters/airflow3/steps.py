@@ -5,8 +5,11 @@ Those routes decide what clearing a loop reaches, and tell the listener of a sta
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from lineproof.engine import provider, rest
@@ -14,6 +17,7 @@ from lineproof.engine.adapters.airflow3 import execution_api
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Step
 
+_PUBLIC_ROUTES = "airflow.api_fastapi.core_api.routes.public"
 _ENDPOINTS = {"get_task_instances", "post_clear_task_instances", "patch_task_instance"}
 
 
@@ -51,11 +55,10 @@ def _app() -> Any:
     """The few routes that steps need. It has no socket, so there is nobody to sign in."""
     from airflow.api_fastapi.auth.managers.simple.simple_auth_manager import SimpleAuthManager
     from airflow.api_fastapi.auth.managers.simple.user import SimpleAuthManagerUser
-    from airflow.api_fastapi.core_api.routes.public.task_instances import task_instances_router
     from airflow.api_fastapi.core_api.security import get_user
     from fastapi import APIRouter, FastAPI
 
-    routes = [route for route in task_instances_router.routes if route.endpoint.__name__ in _ENDPOINTS]
+    routes = [route for route in _task_instance_routes() if route.endpoint.__name__ in _ENDPOINTS]
     app = FastAPI(openapi_url=None)
     app.include_router(APIRouter(routes=routes))
     app.state.auth_manager = SimpleAuthManager()
@@ -64,3 +67,16 @@ def _app() -> Any:
         for guard in route.dependencies:  # the permission check and the audit log
             app.dependency_overrides[guard.dependency] = lambda: None
     return app
+
+
+def _task_instance_routes() -> Any:
+    """Their package is left unexecuted: it would spend two seconds on building the whole public API."""
+    package = find_spec(_PUBLIC_ROUTES)
+    assert package
+    stand_in = module_from_spec(package)
+    try:
+        sys.modules.setdefault(_PUBLIC_ROUTES, stand_in)
+        return import_module(f"{_PUBLIC_ROUTES}.task_instances").task_instances_router.routes
+    finally:
+        if sys.modules[_PUBLIC_ROUTES] is stand_in:
+            del sys.modules[_PUBLIC_ROUTES]
