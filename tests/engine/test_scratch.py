@@ -10,6 +10,7 @@ import pytest
 
 from lineproof.model.errors import LineproofError
 from lineproof.scratch import Scratch, require_space
+from support.projects import survivors, wait_until, write_dag
 
 KILLED = "import os, lineproof.scratch as s; print(s.Scratch().path, flush=True); os.kill(os.getpid(), 9)"
 
@@ -42,3 +43,16 @@ def test_a_full_disk_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
     with pytest.raises(LineproofError, match=f"the disk that holds {tmp_path} is full"):
         require_space(tmp_path)
+
+
+@pytest.mark.airflow
+def test_what_a_killed_pytest_left_is_removed(tmp_path, tmp_path_factory):
+    project = tmp_path_factory.mktemp("project")
+    (project / "test_it.py").write_text("import os\ndef test_it(run_dag): os.kill(os.getpid(), 9)")
+    write_dag(project, "one")
+    command = [sys.executable, "-m", "pytest", "--lineproof-dags=dags", "-k", "test_it"]
+    assert subprocess.run(command, cwd=project, capture_output=True).returncode == -9
+    assert list(tmp_path.glob("lineproof-*"))
+    wait_until(lambda: not survivors(project))
+    Scratch().close()
+    assert not list(tmp_path.glob("lineproof-*"))

@@ -147,4 +147,4 @@ def test_kill_9_of_pytest_leaves_no_process_and_the_next_run_removes_its_files(t
     wait_until(lambda: not survivors(tmp_path))
     assert list(temporary.glob("lineproof-*/airflow-*"))
     lineproof(tmp_path, "run", "--engine=stock", "--dag=mistyped", env=env)
-    assert not list(temporary.glob("lineproof-*"))
+    assert not list(temporary.iterdir())

@@ -1,5 +1,6 @@
 """Nothing that a supervised command starts outlives it, or the process that started it."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -57,3 +58,15 @@ def test_nothing_starts_after_stop(tmp_path):
     with pytest.raises(ServiceError, match="were stopped"):
         services.run("late", ["touch", str(tmp_path / "ran")])
     assert not (tmp_path / "ran").exists()
+
+
+@linux
+def test_the_socket_folder_of_multiprocessing_goes_with_its_process(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("t")
+    code = "import multiprocessing, signal; manager = multiprocessing.Manager(); print('up'); signal.pause()"
+    env = {**os.environ, "TMPDIR": str(folder)}
+    process = Supervised([sys.executable, "-uc", code], folder / "log", env=env)
+    wait_until(lambda: "up" in process.output)
+    assert list(folder.glob("pymp-*"))
+    process.stop()
+    assert not list(folder.glob("pymp-*"))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import fields, replace
@@ -20,6 +19,7 @@ from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario, Setup, Step
 from lineproof.output.text.text import findings_text
 from lineproof.pytest_plugin.project import project_of
+from lineproof.scratch import Scratch
 from lineproof.settings import as_text
 from lineproof.suite import Suite, stubs
 from lineproof.suite.engines import parses_dags
@@ -34,7 +34,7 @@ class RunDag(ExitStack):
         self._project = project_of(config)
         self._others: dict[Path | None, Suite] = {}
         # A capture outlives its engine, which is restarted when the environment changes.
-        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="lineproof-")))
+        self._folder = self.enter_context(Scratch())
         self._numbers = itertools.count()
 
     def __call__(

@@ -6,7 +6,6 @@ import os
 import pickle
 import shutil
 import signal
-import tempfile
 from dataclasses import replace
 from hashlib import blake2b
 from os.path import relpath
@@ -23,6 +22,7 @@ from lineproof.output.text.github import github_annotations, on_github
 from lineproof.output.text.text import altered_lines, findings_text, outcome_lines, summary
 from lineproof.pytest_plugin.collection import Collection, ScenarioItem
 from lineproof.pytest_plugin.project import Project, project_of
+from lineproof.scratch import Scratch
 from lineproof.suite import Case, kept, outputs
 from lineproof.suite.ending import Ending
 from lineproof.verify.conclusion import not_run
@@ -66,11 +66,12 @@ class _Session:
         self._project = project
         self._worker: dict[str, Any] | None = getattr(config, "workerinput", None)
         # Each scenario's result goes into this folder, whichever process ran it.
-        self._results = Path(
-            self._worker["lineproof"] if self._worker else tempfile.mkdtemp(prefix="lineproof-")
-        )
-        if not self._worker:
-            config.add_cleanup(lambda: shutil.rmtree(self._results, ignore_errors=True))
+        if self._worker:
+            self._results = Path(self._worker["lineproof"])
+        else:
+            scratch = Scratch()
+            self._results = scratch.path
+            config.add_cleanup(scratch.close)
         self._lines: list[str] = []
         self._passed = 0
         self._verbose = config.option.verbose > 0

@@ -35,8 +35,8 @@ def _reset_loggers_in_linear_time() -> None:
     manager: Any = logging.root.manager
     clear_caches = manager._clear_cache
 
-    @patches.wrap(logging.config, "_handle_existing_loggers")
-    def reset_then_clear(reset_loggers: Any, *args: Any) -> None:
+    @patches.wrap(logging.config.DictConfigurator, "configure")
+    def configure_then_clear(configure: Any, self: Any) -> None:
         with patches.replaced(manager, "_clear_cache", lambda: None):
-            reset_loggers(*args)
+            configure(self)
         clear_caches()

@@ -100,8 +100,9 @@ class Services:
     def start(self, *, triggerer: bool = True, api_variables: Mapping[str, str] | None = None) -> None:
         """Return once the API answers. The DAGs may not be parsed yet."""
         api = ["webserver" if self.old else "api-server", "-H", HOST, "-p", str(self.port), "-w", "1"]
-        # gunicorn would put its control socket in the user's home directory.
-        own = {"XDG_RUNTIME_DIR": str(self.home / "logs"), **(api_variables or {})}
+        # gunicorn would put its control socket in the user's home directory, and Flask leave a cache file.
+        logs = str(self.home / "logs")
+        own = {"XDG_RUNTIME_DIR": logs, **({"TMPDIR": logs} if self.old else {}), **(api_variables or {})}
         self.start_service(*api, env={**self.environ, **own})
         # The log servers would listen on every address, and the logs are on this disk anyway.
         self.start_service("scheduler", "--skip-serve-logs")

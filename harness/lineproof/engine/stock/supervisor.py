@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from lineproof.engine import processes
 
@@ -78,12 +81,26 @@ def _supervise(command: Sequence[str]) -> int:
         ready = select.select([sys.stdin, signals], [], [])[0]
         if sys.stdin in ready or signal.SIGTERM in os.read(signals, 4096):
             break
+    folders = _socket_folders()
     processes.kill_descendants(os.getpid())
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
     status = child.wait()
     with suppress(ChildProcessError):
         while True:
             os.wait()
     return status if status >= 0 else 128 - status
+
+
+def _socket_folders() -> set[Path]:
+    """The temporary folders of multiprocessing, which a killed process would leave behind."""
+    folders = set()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            # psutil 6 renamed the method.
+            sockets = (getattr(process, "net_connections", None) or process.connections)("unix")
+            folders |= {Path(str(socket.laddr)).parent for socket in sockets}
+    return {folder for folder in folders if folder.name.startswith("pymp-")}
 
 
 if __name__ == "__main__":
