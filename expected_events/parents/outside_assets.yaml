@@ -1,6 +1,6 @@
 dag: outside_assets
 description: An asset event from outside names its job in its extra. The runId is optional, and must be a UUID.
-requires: {airflow: ">=3.4", reason: its plugin is written for the scheduler of Airflow 3.4}
+requires: {airflow: ">=3.4", reason: "before that, an asset event commits on SQLite, which the plugin may not do in a scheduler pass"}
 conf:
   extras:
     - asset: north
