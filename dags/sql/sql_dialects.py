@@ -12,7 +12,7 @@ QUERIES = {
     "postgres://db:5432": "SELECT @ amount FROM shop.public.orders",
     "postgresql://replica:5432": "SELECT @ amount FROM shop.public.orders",
     "redshift://acme.eu-west-1:5439": "SELECT * FROM [shop].[public].[orders]",
-    "snowflake://acme-eu": "SELECT * FROM shop.public.orders WHERE note = 'it\\'s'",
+    "snowflake://acme-us": "SELECT * FROM shop.public.orders WHERE note = 'it\\'s'",
     "sqlite://shop": "SELECT * FROM shop.public.orders NOT INDEXED",
 }
 
