@@ -28,6 +28,7 @@ with DAG("dag_structure", description="Has a shape", schedule=None):
     clean = EmptyOperator(task_id="clean").as_teardown()
 
     prepare >> Label("ready") >> begin
+    begin >> clean
     begin >> Label("go") >> load
     load >> Label("loaded") >> publish
     publish >> Label("done") >> clean

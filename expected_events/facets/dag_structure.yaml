@@ -10,7 +10,7 @@ runs:
         tasks:
           $exact: true
           prepare: {is_setup: true, is_teardown: false, emits_ol_events: false, downstream_task_ids: [begin]}
-          begin: {is_setup: false, task_group: null, downstream_task_ids: [load.fetch]}
+          begin: {is_setup: false, task_group: null, downstream_task_ids: [clean, load.fetch]}
           load.fetch:
             operator: "{{ result.endswith('.operators.empty.EmptyOperator') }}"
             task_group: load
