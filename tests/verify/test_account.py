@@ -76,7 +76,7 @@ PLANTS = [
     ("events", {**LOAD, "type": "START", "match": WRONG}, "field-mismatch etl.load", False),
     ("events", {**LOAD, "type": "COMPLETE", "absent": "x"}, "event-count etl.load", False),
     ("events", {"task": "laod", "type": "FAIL", "absent": "x"}, "no-such-task etl.laod", False),
-    ("bindings", {"ends_before": {"first": {"task": "other"}, "then": LOAD}}, None, False),
+    ("bindings", {"runs": {"task": "other"}, "ends_before": LOAD}, None, False),
     ("logs", {"contains": "never logged"}, "log-mismatch etl", True),
     ("logs", {"contains": "logged", "count": 0}, "log-mismatch etl", True),
     ("logs", {"contains": "x", "task": "laod", "count": 0}, "no-such-task etl.laod", True),
@@ -128,8 +128,9 @@ def worlds(draw):
     return events, record, {key: value for key, value in file.items() if value != []}, options
 
 
-@settings(max_examples=250)
-@given(worlds(), st.sampled_from(PLANTS), st.sampled_from(["plain", "conditional", "waived"]))
+@pytest.mark.parametrize("plant", PLANTS)
+@settings(max_examples=15)
+@given(world=worlds(), how=st.sampled_from(["plain", "conditional", "waived"]))
 def test_a_wrong_expectation_never_passes_unless_that_check_was_waived(world, plant, how):
     (events, record, file, options), (where, wrong, waiver, needs_ledger) = world, plant
     files = {"etl.yaml": file}
@@ -160,6 +161,13 @@ def test_a_wrong_expectation_never_passes_unless_that_check_was_waived(world, pl
         assert not checked(events, record, files=files, strict=True, **options).ok
     else:
         assert verdict.exit_status == 1
+
+
+def test_a_waiver_of_the_abort_does_not_hide_how_the_dag_run_ended():
+    record = ledger(execution(), scenario={"aborted": "a step failed"})
+    waivers = (WaiverRule("scenario-aborted", "etl", "noise"),)
+    verdict = checked(GOOD, record, files={"etl.yaml": FILE + "state: failed"}, waivers=waivers)
+    assert rules(verdict) == ["dag-state"]
 
 
 class TestNothingChecked:

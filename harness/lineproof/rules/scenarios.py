@@ -37,11 +37,13 @@ def ended_as_expected(
             detail=rest or _logs(unfinished or ledger.executions),
             hint=_waiting_hint(unfinished),
         )
-        return
     own = (scenario.dag_id, scenario.dag_run_id)
     passes = [run for run in ledger.dag_runs if (run.dag_id, run.dag_run_id) == own]
     last = max(passes, key=lambda run: run.clear_number, default=None)
     actual = last.state if last else "never started"
+    # A DAG run that ended all the same is still checked, or a waiver of the above would hide its state.
+    if scenario.aborted and actual not in ENDED:
+        return
     if actual == expected:
         if not any((execution.dag_id, execution.dag_run_id) == own for execution in ledger.executions):
             yield Finding(
