@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ TASK_VARIABLE = "LINEPROOF_TASK"
 _LOGGERS = ("airflow.providers.openlineage", "openlineage", "lineproof.loop_facts")
 # Airflow's own words for an exception that the provider did not catch.
 _LISTENER_FAILED = "error calling listener"
+_LOGGING = re.compile(r"structlog|^lineproof\.engine\.(records|patches)$")
 _LEVELS = {"warn": "WARNING", "exception": "ERROR", "fatal": "CRITICAL"}
 
 
@@ -50,11 +52,18 @@ def _tap_structlog() -> None:
 
     @patches.wrap(BoundLoggerBase, "_process_event")
     def keep_and_process(process_event: Any, self: Any, method_name: str, event: Any, event_kw: Any) -> Any:
-        name = getattr(self._logger, "name", None) or self._context.get("logger_name") or ""
-        if method_name != "debug" and not isinstance(self._logger, logging.Logger) and _wanted(name, event):
-            level = _LEVELS.get(method_name, method_name.upper())
-            _keep(level, name, str(event), event_kw.get("exc_info", method_name == "exception"))
+        if method_name != "debug" and not isinstance(self._logger, logging.Logger):
+            name = getattr(self._logger, "name", None) or self._context.get("logger_name") or _caller()
+            if _wanted(name, event):
+                level = _LEVELS.get(method_name, method_name.upper())
+                _keep(level, name, str(event), event_kw.get("exc_info", method_name == "exception"))
         return process_event(self, method_name, event, event_kw)
+
+
+def _caller() -> str:
+    """The module that is logging. With structlog 26, the loggers of Airflow 3.1 lose their names."""
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next((name for name in modules if not _LOGGING.search(name)), "")
 
 
 def _wanted(logger: object, message: object) -> bool:

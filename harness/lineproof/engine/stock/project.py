@@ -37,6 +37,7 @@ class StockProject:
             **environment.inherited_environment(),
             **(_AIRFLOW_2 if old else {"AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST": self._bundles()}),
             "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
+            "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH": str(home / "bundles"),
             "AIRFLOW__CORE__DAGS_FOLDER": str(self.plan.roots[0]),
             "AIRFLOW__CORE__DAGBAG_IMPORT_ERROR_TRACEBACK_DEPTH": "4",
             "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
