@@ -55,7 +55,7 @@ def suite(folder, dags):
 
 
 BASH = "from airflow.providers.standard.operators.bash import BashOperator; "
-#: Further suites, each a dozen DAGs that take these bodies in turn. The engine was not profiled on them.
+#: Further suites, each a dozen DAGs that take these bodies in turn. Only `small` was ever profiled.
 OTHER_SUITES = {
     "fan-out": (
         "step.override(retries=1).partial(failures=1).expand(value=[1, 2, 3]) >> step()",
@@ -65,6 +65,12 @@ OTHER_SUITES = {
     "small": ("step()", "step(step())"),
     "shell": (
         BASH + 'one = [BashOperator(task_id=f"t{n}", bash_command="true") for n in range(4)]; step() >> one',
+    ),
+    "branches": (
+        'task.branch(lambda: "step", task_id="pick")() >> [step(), step()] >> '
+        'step.override(trigger_rule="none_failed")()',
+        "step().as_setup() >> pair() >> step().as_teardown()",
+        "step.expand(value=step([1, 2]).zip(step([3, 4])))",
     ),
 }
 

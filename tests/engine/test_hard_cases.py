@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from packaging.version import Version
 
+from lineproof.engine.installed import installed_versions
 from lineproof.engine.local.engine import LocalEngine
 from lineproof.model.errors import LineproofError
 from lineproof.model.scenario import Scenario, Setup
@@ -154,3 +156,13 @@ def test_a_dag_with_a_computed_id_is_stored_as_it_parses_under_the_setup(tmp_pat
         (outcome,) = engine.run([Scenario("parent", "parent", setup)])
     states = [one.state for one in outcome.ledger.executions if one.dag_id == "child"]
     assert states == ["failed", "success"]
+
+
+def test_a_task_runs_the_plugin_files_in_its_own_environment(tmp_path):
+    if Version(installed_versions()[0]).release < (3, 2):
+        pytest.skip("before Airflow 3.2, tasks inherit the plugins")
+    write(tmp_path / "plugins/stage.py", "import os\nSTAGE = os.environ.get('STA' + 'GE')")
+    write_dag(tmp_path, "reads", "import stage\nassert stage.STAGE == 'test'")
+    with LocalEngine([tmp_path / "dags"], plugins=tmp_path / "plugins") as engine:
+        (outcome,) = engine.run([Scenario("reads", "reads", Setup(env={"STAGE": "test"}))])
+    assert [one.state for one in outcome.ledger.executions] == ["success"]
