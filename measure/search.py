@@ -51,14 +51,25 @@ class Search:
 
     def run(self, parts=PARTS):
         self._survey()
+        killed = None
+        while killed != (killed := self.killed().keys()):
+            self._sweep(parts)
+
+    def _survived(self, name):
+        """A fault that another scenario has killed may have hidden the others of its group."""
+        groups = (set(row["faults"]) for row in self.rows("passed") if row["scenario"] == name)
+        killed = self.killed().keys()
+        return {fault for group in groups if group.isdisjoint(killed) for fault in group}
+
+    def _sweep(self, parts):
         early = self._trials.at_start()
         clean = {row["scenario"]: row for row in self.rows("clean")}.values()
         for part in parts:
             kind = self._faults & early if part == "import" else self._faults - early
             for row in sorted(clean, key=lambda row: row["seconds"]):
                 name = row["scenario"]
-                passed = {f for one in self.rows("passed") if one["scenario"] == name for f in one["faults"]}
-                waiting = sorted(kind & (early | set(row["reached"])) - passed - self.killed().keys())
+                reached = kind & (early | set(row["reached"]))
+                waiting = sorted(reached - self._survived(name) - self.killed().keys())
                 for start in range(0, len(waiting), self._group):
                     self._try(name, row["seconds"], waiting[start : start + self._group])
                 print(f"{name}: tried {len(waiting)}; {len(self.killed())} killed so far", flush=True)

@@ -57,7 +57,19 @@ def test_a_second_start_repeats_only_the_scenarios_that_changed(tmp_path):
     suite = MadeUp({"same": "a", "edited": "c"})
     suite.versions["edited"] = "2"
     assert searched(suite, tmp_path).killed().keys() == {"a", "c"}
-    assert {name for name, faults in suite.runs if faults != {"b"}} == {"edited"}
+    assert [name for name, faults in suite.runs if not faults or "a" in faults] == ["edited"]
+
+
+def test_a_survivor_is_tried_again_without_a_fault_that_masked_it(tmp_path):
+    suite = MadeUp({"first": "b", "second": "a"})
+    run = suite.run
+
+    def masking(name, faults=frozenset()):
+        masked = name == "first" and "a" in faults
+        return Trial((), False, FAULTS, 1) if masked else run(name, faults)
+
+    suite.run = masking
+    assert searched(suite, tmp_path).killed().keys() == {"a", "b"}
 
 
 @pytest.mark.parametrize(
