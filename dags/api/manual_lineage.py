@@ -68,11 +68,13 @@ with DAG(
             end_time=datetime(2026, 3, 31, 6, 5, tzinfo=timezone.utc),
         )
         emit_query_lineage(
+            query_id="left out, since it has no namespace",
             query_text="SELECT 1 / 0 FROM orders",
             is_successful=False,
             error_message="division by zero",
             additional_run_facets={"externalQuery": external_query_run.ExternalQueryRunFacet("8", "shop")},
         )
+        emit_query_lineage(query_source_namespace="trino://trino:8080", query_text="NOT SQL AT ALL")
         emit_query_lineage(
             job_name="nightly_copy",
             query_source_namespace="trino://trino:8080",

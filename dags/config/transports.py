@@ -81,6 +81,7 @@ def chosen(**variables):
     if config is None:
         return "left to the client"
     transports = config["transport"].get("transports", [config["transport"]])
+    transports = transports.values() if isinstance(transports, dict) else transports
     return [f"{one['endpoint']} {one['auth']['type']} {one['auth']['apiKey']}" for one in transports]
 
 
@@ -96,10 +97,12 @@ def transports(folder):
         "file_alone": chosen(config_path=str(file)),
         "option_third": chosen(transport=option, OPENLINEAGE_CONFIG=str(file)),
         "composite": chosen(transport={"type": "composite", "transports": usual}),
+        "named_composite": chosen(transport={"type": "composite", "transports": {"one": usual[0]}}),
         "legacy_file": chosen(OPENLINEAGE_CONFIG=str(file)),
         "legacy_url": chosen(OPENLINEAGE_URL=URL),
         "client_variables": chosen(OPENLINEAGE__TRANSPORT__TYPE="console"),
-        "nothing": chosen(),
+        "nothing": chosen(OPENLINEAGE__TRANSPORT__TYPE=""),
+        "wrong_extra_key": chosen(transport=http("never", conn_id="named", extra_key="other")),
         "connection_without_transport": chosen(config_conn_id="empty"),
         "connection_without_key": chosen(transport=http("never", conn_id="empty")),
         "key_without_connection": chosen(transport=http("never")),
@@ -150,6 +153,7 @@ def spark_properties(context):
         "console": for_spark(console, {"cores": "2"}),
         "own": for_spark(plain, own),
         "glue": for_glue(plain, {"--conf": "cores=2", "--job": "sum"}),
+        "glue_bare": for_glue(plain, {}),
         "glue_console": for_glue(console, {"--job": "sum"}),
         "glue_own": for_glue(plain, {"--conf": "spark.openlineage.transport.type=file"}),
         "emr": for_emr({"cores": "2"}),
@@ -179,6 +183,7 @@ def settings():
             OPENLINEAGE_EXTRACTORS="a.One; b.Two",
             OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE="1",
         ),
+        "legacy_short": read(OPENLINEAGE_DISABLED="t", OPENLINEAGE_EXTRACTORS="a.One; "),
         "spark_parent": read(spark_inject_parent_job_info="true"),
         "spark_transport": read(spark_inject_transport_info="true"),
     }

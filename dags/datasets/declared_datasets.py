@@ -33,6 +33,7 @@ urls = [
     "file://nas/orders/f.csv",
     "tape://vault/orders/g.csv",
     "no-path",
+    "s3://[not-a-host/h.csv",
 ]
 
 with DAG("declared_datasets", schedule=None):

@@ -31,7 +31,8 @@ class CopyWithFacets(Copy):
 
 class CopyWithDatasets(Copy):
     def get_openlineage_facets_on_start(self):
-        return OperatorLineage(outputs=[Dataset("file", "/data/method.csv")])
+        own = OperatorLineage(outputs=[Dataset("file", "/data/method.csv")])
+        return own.merge(CopyWithFacets.get_openlineage_facets_on_start(self))
 
 
 with DAG("hook_lineage", schedule=None, default_args={"inlets": [Dataset("file", "/data/inlet.csv")]}):

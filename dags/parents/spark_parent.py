@@ -34,6 +34,8 @@ class Submit(BaseOperator):
         if inject := getattr(spark, "inject_parent_job_information_into_emr_serverless_properties", None):
             self.jobs["emr"] = inject(emr_defaults({"cores": "2"}), context)
             self.jobs["emr_bare"] = inject(None, context)
+            others = [{"classification": "hive-site"}, {"classification": "spark-defaults"}]
+            self.jobs["emr_second"] = inject({"applicationConfiguration": others}, context)
             self.jobs["emr_own"] = inject(emr_defaults({OWN: "mine"}), context)
 
     def get_openlineage_facets_on_complete(self, task_instance):

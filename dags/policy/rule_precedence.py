@@ -20,4 +20,5 @@ with DAG("rule_precedence", schedule=None) as dag:
     PythonOperator(task_id="load_orders", python_callable=work)
     extend(Report(task_id="report", python_callable=work), include_full_task_info=True)
     extend(Report(task_id="authored", python_callable=work), emit=True)
+    extend(PythonOperator(task_id="shown", python_callable=work), include_source_code=True)
     extend(dag, emit_dag_events=True)

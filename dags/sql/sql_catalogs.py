@@ -3,7 +3,7 @@
 import sqlite3
 
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
-from airflow.providers.openlineage.sqlparser import DatabaseInfo
+from airflow.providers.openlineage.sqlparser import DatabaseInfo, get_openlineage_facets_with_sql
 from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 
 try:
@@ -71,6 +71,17 @@ class Query(SQLExecuteQueryOperator):
         pass
 
 
+class Transfer(Query):
+    """Asks for its lineage as the transfer operators of other providers do."""
+
+    def get_openlineage_facets_on_start(self):
+        assert get_openlineage_facets_with_sql(Catalog(None), self.sql, "any", None) is None
+        return get_openlineage_facets_with_sql(self.get_db_hook(), self.sql, "any", self.database)
+
+    def get_openlineage_facets_on_complete(self, task_instance):
+        return self.get_openlineage_facets_on_start()
+
+
 POSTGRES = {"scheme": "postgres", "authority": "db.example.com:5432", "database": "shop"}
 ACROSS = {
     "database": "shop",
@@ -106,6 +117,17 @@ with DAG("sql_catalogs", schedule=None):
     )
     Query(task_id="two_schemas", info=POSTGRES, sql="SELECT * FROM archive.orders, public.orders")
     Query(task_id="database_down", info=POSTGRES | {"authority": "down.example.com:5432"}, sql=SUM)
+    Transfer(
+        task_id="transfer",
+        info=POSTGRES | {"database": "other"},
+        database="shop",
+        sql="INSERT INTO totals SELECT sum(amount) AS total FROM orders ;\n",
+    )
+    Query(
+        task_id="no_database",
+        info={"scheme": "teradata", "authority": "db:1025", "is_uppercase_names": True},
+        sql="DELETE FROM missing WHERE id IN (SELECT id FROM gone); NOT SQL EITHER",
+    )
     Query(
         task_id="does_not_parse",
         info={"scheme": "bigquery", "database": "other"},

@@ -37,7 +37,8 @@ with DAG("sql_hook_queries", schedule=None):
         copy = "INSERT INTO totals SELECT amount FROM orders"
         send_sql_hook_lineage(context=Warehouse(), sql=copy, job_id="query-1", default_db="mart")
         send_sql_hook_lineage(context=Opaque(), sql="SELECT * FROM orders;", job_id="query-2")
-        send_sql_hook_lineage(context=Warehouse(), sql="", job_id="query-3")
+        send_sql_hook_lineage(context=Warehouse(), sql="")  # says nothing, and is not counted
+        send_sql_hook_lineage(context=Warehouse(), sql="", job_id=3)
 
     @task
     def crash():

@@ -49,6 +49,9 @@ runs:
     every_event: {run.facets.externalQuery.externalQueryId: "8", inputs: []}
     fail:
       run.facets.errorMessage: {message: division by zero, programmingLanguage: SQL}
+  - job: manual_lineage.queries.manual_query.3
+    use: query
+    every_event: {job.facets.sql.query: NOT SQL AT ALL, inputs: [], outputs: []}
   - job: nightly_copy
     use: query
     every_event:

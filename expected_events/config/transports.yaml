@@ -11,10 +11,12 @@ runs:
         file_alone: [file api_key key-2]
         option_third: [option api_key key-3]
         composite: [apiKey api_key key-2, api_key api_key key-2, lower api_key key-2, access_token api_key key-2]
+        named_composite: [apiKey api_key key-2]
         legacy_file: left to the client
         legacy_url: left to the client
         client_variables: left to the client
         nothing: disabled
+        wrong_extra_key: OpenLineageAirflowConnectionAuthError
         connection_without_transport: OpenLineageAirflowConnectionConfigError
         connection_without_key: OpenLineageAirflowConnectionAuthError
         key_without_connection: OpenLineageAirflowConnectionAuthError
@@ -23,6 +25,7 @@ runs:
         default:
           {disabled: false, namespace: default, extractors: [], source_code: true, spark_parent: false, spark_transport: false}
         legacy: {disabled: true, namespace: old, extractors: [a.One, b.Two], source_code: false}
+        legacy_short: {disabled: true, extractors: [a.One]}
         spark_parent: {spark_parent: true, spark_transport: false}
         spark_transport: {spark_parent: false, spark_transport: true}
       run.facets.observed.spark:
@@ -52,6 +55,7 @@ runs:
             --conf spark.openlineage.transport.endpoint=api/v1/lineage
             --conf spark.openlineage.transport.timeoutInMillis=7000
           - --job=sum
+        glue_bare: ["{{ result.startswith('--conf=spark.openlineage.transport.type=http --conf ') }}"]
         glue_console: [--job=sum]
         glue_own: [--conf=spark.openlineage.transport.type=file]
         emr:

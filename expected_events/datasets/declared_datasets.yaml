@@ -17,5 +17,5 @@ runs:
           facets:
             documentation.description: One row for each order
             schema.fields: [{name: id, type: int4, description: The order's number}]
-            ownership.owners: [{name: "user:Sales Team <sales@example.com>"}, {name: "user:<ops@example.com>"}]
+            ownership.owners: [{name: "user:Sales Team <sales@example.com>"}, {name: "user:<ops@example.com>", type: ""}]
         - {namespace: "kafka://broker:9092", name: orders}

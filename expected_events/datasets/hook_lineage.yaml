@@ -11,6 +11,6 @@ runs:
   - {task: no_methods, use: from_hooks}
   - task: only_facets
     use: from_hooks
-    every_event: {run.facets.externalQuery.externalQueryId: "7", job.facets.sql.query: SELECT 7}
+    every_event: &facets {run.facets.externalQuery.externalQueryId: "7", job.facets.sql.query: SELECT 7}
   - task: own_datasets
-    every_event: {inputs: [], outputs: [{name: /data/method.csv}]}
+    every_event: {<<: *facets, inputs: [], outputs: [{name: /data/method.csv}]}

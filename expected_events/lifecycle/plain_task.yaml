@@ -11,6 +11,8 @@ runs:
     every_event:
       job.facets.jobType: {integration: AIRFLOW, jobType: TASK, processingType: BATCH}
       run.facets.airflow.task: {task_id: greet, owner: airflow, retries: 0}
+      run.facets.airflow.dag.timetable_summary:
+        {$when: {provider: ">=2.10.1"}, $value: "{{ result in ['0 0 * * *', '@daily'] }}"}
       run.facets.parent.job.name: plain_task
       inputs: []
       outputs: []

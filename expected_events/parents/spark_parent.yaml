@@ -35,6 +35,7 @@ runs:
           glue_own: {--conf: spark.openlineage.parentJobName=mine}
           emr.applicationConfiguration: [{classification: spark-defaults, properties: {cores: "2", <<: *parent}}]
           emr_bare.applicationConfiguration: [{classification: spark-defaults, properties: *parent}]
+          emr_second.applicationConfiguration: [{$exact: {classification: hive-site}}, {properties: *parent}]
           emr_own.applicationConfiguration: [{properties: *own}]
 known_bugs:
   - rule: field-mismatch

@@ -2,6 +2,7 @@ dag: rule_precedence
 description: The most specific rule wins, then the last. A pattern must match the whole name, and a lock holds at any level.
 requires: {provider: ">=2.19", reason: the emission policy came with provider 2.19}
 config:
+  openlineage.disable_source_code: true     # it becomes a global rule, with no lock
   openlineage.emission_policy:
     - {scope: {dag_id: rule_.*, task_id: load_.*}, match_mode: regex, controls: {include_source_code: true}}
     - {scope: {dag_id: rule_.*, task_id: load}, match_mode: regex, controls: {emit: false}}     # only a part
@@ -21,7 +22,7 @@ runs:
   - {task: authored, absent: its operator's rule is locked}
   - {task: report}
   - {task: plain, every_event: {job.facets.sourceCode: null}}
-  - {task: load_orders, every_event: {job.facets.sourceCode.language: python}}
+  - {task: [load_orders, shown], every_event: {job.facets.sourceCode.language: python}}
 logs:
   - {level: WARNING, contains: "field 'include_source_code' has contradictory values"}
   - {matches: "'emit' on (task 'authored'|dag event).* locked by conf rule"}

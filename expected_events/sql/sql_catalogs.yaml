@@ -40,6 +40,20 @@ runs:
     every_event:
       inputs: [{namespace: "postgres://down.example.com:5432", name: shop.public.orders, facets.schema: null}]
       outputs: [{name: mart.public.totals, facets.schema: null}]
+  - task: transfer
+    use: total
+    every_event:
+      job.facets.sql.query: INSERT INTO totals SELECT sum(amount) AS total FROM orders
+      inputs: [{name: shop.public.orders, facets.schema.fields: *orders}]
+      outputs:
+        - name: shop.public.totals      # of the default schema, though `archive` has such a table too
+          facets.schema.fields: [{name: total, type: numeric}]
+          facets.columnLineage.fields.total: {transformationType: "", transformationDescription: ""}
+  - task: no_database
+    every_event:
+      inputs: [{name: PUBLIC.GONE}]
+      outputs: [{name: PUBLIC.MISSING}]
+      run.facets.extractionError: {totalTasks: 1, failedTasks: 1}
   - task: does_not_parse
     every_event:
       job.facets.sql.query: "SELECT * FROM missing;\nNOT SQL AT ALL"
@@ -52,7 +66,8 @@ runs:
 logs:
   - {level: WARNING, contains: the database is down on purpose, task: database_down}
 waivers:
-  - {rule: extraction-error, task: does_not_parse, reason: its second statement is not SQL}
+  - &second {rule: extraction-error, task: does_not_parse, reason: its second statement is not SQL}
+  - {<<: *second, task: no_database}
 known_bugs:
   - {rule: unknown-column, task: upper_case, provider: ">=2.14", reason: &case column lineage ignores is_uppercase_names}
   - {rule: column-source-not-input, task: upper_case, provider: ">=2.14", reason: *case}

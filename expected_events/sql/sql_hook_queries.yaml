@@ -17,7 +17,7 @@ runs:
     every_event: {job.facets.sql.query: SELECT * FROM orders, run.facets.externalQuery: null, inputs: []}
   - job: sql_hook_queries.load.hll_query.3
     use: query
-    every_event: {job.facets.sql: null, run.facets.externalQuery.externalQueryId: query-3}
+    every_event: {job.facets.sql: null, run.facets.externalQuery.externalQueryId: "3"}
   - job: sql_hook_queries.crash.hll_query.1
     use: query
     ends: FAIL
