@@ -55,7 +55,7 @@ SUITES = {"examples": examples, "provider": provider}
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--size", type=int, default=150)
     parser.add_argument("--suite", action="append", choices=SUITES, help="default: both")
     parser.add_argument("--group", type=int, default=32, help="how many faults may share a run; 1 for none")
