@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,13 @@ _WAITING = re.compile(r"sleep[ (](\d{1,6})|Sensor\w*\(|poke_interval=|response_t
 TRIGGERS_ANY = re.compile(r"""trigger_dag\b|dags trigger|/dagRuns|trigger_dag_id["':]""")
 
 
+@cache
+def _scan(file: Path) -> tuple[int, bool]:
+    """How long a file's DAGs seem to wait, and whether its code may start others. It may define hundreds."""
+    text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+    return sum(int(seconds or 10) for seconds in _WAITING.findall(text)), bool(TRIGGERS_ANY.search(text))
+
+
 def _policy_config() -> dict[str, str]:
     from airflow.configuration import conf
 
@@ -28,7 +36,7 @@ def _policy_config() -> dict[str, str]:
 
 def facts_of(dag: Any, root: Path) -> DagFacts:
     file = Path(dag.fileloc)
-    text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+    idle_seconds, triggers_by_code = _scan(file)
     tasks = {task.task_id: operator_classes(task) for task in dag.tasks}
     targets = [
         getattr(task, "trigger_dag_id", None) or getattr(task, "partial_kwargs", {}).get("trigger_dag_id")
@@ -43,12 +51,12 @@ def facts_of(dag: Any, root: Path) -> DagFacts:
         file,
         root,
         triggers=triggers,
-        triggers_any=len(triggers) < len(targets) or bool(TRIGGERS_ANY.search(text)),
+        triggers_any=len(triggers) < len(targets) or triggers_by_code,
         waits_for_assets=any(
             getattr(dag.timetable, name, None) for name in ("asset_condition", "dataset_condition")
         ),
         has_callbacks=bool(dag.on_success_callback or dag.on_failure_callback),
-        idle_seconds=sum(int(seconds or 10) for seconds in _WAITING.findall(text)),
+        idle_seconds=idle_seconds,
         dagrun_timeout=dag.dagrun_timeout.total_seconds() if dag.dagrun_timeout else None,
         silenced=policy.silenced_in(dag, _policy_config(), installed_versions()[1]),
         tasks=tasks,
