@@ -18,15 +18,15 @@ from lineproof.engine import patches
 
 _PACKAGE = "airflow.providers.openlineage"
 _LISTENER = f"{_PACKAGE}.plugins.listener"
-_CACHING = ("conf", "api.emission_policy", "utils.emission_policy", "utils.utils")
 
 
 def forget_configuration() -> None:
     """Make the provider read its settings again: it caches each on first use."""
-    for name in (f"{_PACKAGE}.{part}" for part in _CACHING):
-        for member in vars(sys.modules[name]).values() if name in sys.modules else ():
-            if hasattr(member, "cache_clear") and member.__module__ == name:
-                member.cache_clear()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_PACKAGE) and name.endswith((".conf", ".emission_policy", ".utils.utils")):
+            for member in vars(module).values():
+                if hasattr(member, "cache_clear") and member.__module__ == name:
+                    member.cache_clear()
     patches.replace(_listener().adapter, "_client", None)
 
 
